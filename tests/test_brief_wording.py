@@ -49,7 +49,7 @@ def test_an_undrop_may_bring_back_what_was_removed_on_purpose(definition, warns)
     reader = broken("Base table 'D.S.SRC' dropped, cannot read from stream 'ST'", "INSERT INTO out SELECT * FROM st")
     replace = query(f"CREATE OR REPLACE TABLE src {definition}", 150)
     said = brief(stream("ST", stale="true", created_on=ago(9 * DAY)), reader, replace)
-    assert ("so ask first" in said) is warns and "UNDROP would bring back" in said
+    assert ("since it was filled from a query" in said) is warns and "UNDROP would bring back" in said
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_the_skills_queries_run(server):
 
 
 def test_the_example_settings_are_valid():
-    assert len(read_settings(tomllib.loads(blocks(ROOT / "references/settings.md", "toml")[0])).objects) == 3
+    assert len(read_settings(tomllib.loads(blocks(ROOT / "references/settings.md", "toml")[0])).objects) == 4
 
 
 @pytest.mark.parametrize("script", SCRIPTS)

@@ -32,6 +32,7 @@ from loopback.account import LOCATOR, SqlError
 from pipeline_guardian import analyze, verify
 from pipeline_guardian.cli.main import main
 from test_collect_faults import ACCOUNT
+from warehouse import statements_of
 
 HOURLY = [task("T"), runs("T", 245, 185, 125, 65)]
 
@@ -258,21 +259,20 @@ def runbooks(report):
     return [step.get("runbook") or step["sql"] for step in report["ordered_recovery"]]
 
 
-def test_a_stale_stream_is_read_and_drained_before_it_is_recreated_in_its_own_mode():
+def test_a_stale_stream_is_recreated_in_its_own_mode_and_only_if_it_cannot_be_read():
     stale = stream("ST", stale="true", mode="APPEND_ONLY", source_type="Table", owner="LOADER")
-    steps = runbooks(report_of(stale, settings={"runbook": True}))
-    assert [step for step in steps if "GET_DDL" not in step and "SHOW STREAMS" not in step] == [
-        'SHOW GRANTS ON STREAM "D"."S"."ST"',
-        'SELECT COUNT(*) FROM "D"."S"."ST"',
-        '-- USE ROLE "LOADER";\n-- CREATE TABLE "D"."S"."ST_DRAINED" AS SELECT * FROM "D"."S"."ST";',
-        '-- USE ROLE "LOADER";\n'
-        '-- CREATE OR REPLACE STREAM "D"."S"."ST" COPY GRANTS ON TABLE "D"."S"."SRC" APPEND_ONLY = TRUE;',
+    (block,) = (step for step in runbooks(report_of(stale, settings={"runbook": True})) if "CREATE" in step)
+    read, _, on_error = block.partition("EXCEPTION WHEN STATEMENT_ERROR")
+    assert 'SELECT COUNT(*) FROM "D"."S"."ST"' in read and statements_of(read) == []
+    assert statements_of(on_error) == [
+        'CREATE OR REPLACE STREAM "D"."S"."ST" COPY GRANTS ON TABLE "D"."S"."SRC" APPEND_ONLY = TRUE'
     ]
 
 
 def test_older_files_are_copied_before_a_pipe_is_refreshed():
-    steps = report_of(pipe("P"), status("P", "STOPPED_STAGE_DROPPED", ingested=9 * DAY))["ordered_recovery"]
-    assert [step["action"].split()[0] for step in steps if step["tier"] == "replay"] == ["COPY", "Refresh"]
+    rows = pipe("P"), status("P", "STOPPED_STAGE_DROPPED", ingested=9 * DAY)
+    last = runbooks(report_of(*rows, settings={"runbook": True}))[-1]
+    assert 0 < last.index("COPY INTO") < last.index(" REFRESH")
 
 
 def test_each_query_names_the_role_that_it_needs():

@@ -159,8 +159,8 @@ def test_only_a_pipe_that_keeps_its_queue_catches_up(rows, expected):
 STOPPED_LONG_AGO = [stream("ST", stale="true", left=-2 * DAY), suspended("T", 16 * DAY - 4, sql=FROM_A_STREAM)]
 
 
-def backfilled(start, end, name="OUT"):
-    return {"backfills": [{"object": name, "start": ago(start), "end": ago(end)}]}
+def backfilled(start, end, name="OUT", reason="Finance has signed it off."):
+    return {"backfills": [{"object": name, "start": ago(start), "end": ago(end), "reason": reason}]}
 
 
 @pytest.mark.parametrize(("start", "result"), [(2 * DAY, "still_broken"), (16 * DAY, "mended")])
@@ -181,6 +181,7 @@ def test_with_nothing_to_date_the_last_read_the_window_allows_for_the_longest_ex
         (backfilled(185, 100), [], "still_broken"),
         (backfilled(185, 5), [], "mended"),
         (backfilled(185, 5, "T"), [], "mended"),
+        ({"backfills": [{"object": "OUT", "start": ago(185), "end": ago(5)}]}, [], "not_shown"),
         ({"backfills": backfilled(185, 90)["backfills"] + backfilled(90, 5)["backfills"]}, [], "mended"),
         (None, [count("OUT", at=-58, source_count=7, target_count=7)], "mended"),
         (None, [count("OUT", at=100, source_count=7, target_count=7)], "still_broken"),

@@ -48,7 +48,7 @@ def test_recovery_is_ordered_read_only_and_holds_replays(path):
 def test_a_stale_stream_gets_a_new_stream_and_a_backfill_and_no_rerun(error):
     report = report_of(stream("ST", stale="true"), task("T", "INSERT INTO o SELECT * FROM st"), run("T", 5, error))
     steps = [step for step in report["ordered_recovery"] if step["tier"] != "read_only"]
-    assert steps[error == BAD_NUMBER]["action"].startswith("Create a new stream")
+    assert steps[0]["action"].startswith("Create a new stream")
     assert [(short(s["node_id"]), s["action"][:14]) for s in steps if s["tier"] == "replay"] == [
         ("ST", "Backfill D.S.O")
     ]

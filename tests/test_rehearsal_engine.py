@@ -213,7 +213,7 @@ def test_a_graph_runs_on_schedule_and_its_root_is_suspended_by_ten_failures(sql)
     sql.account.advance(HOUR)
     assert sql.states() == [("A", "SKIPPED"), ("A", "SCHEDULED")]
     sql("INSERT INTO src VALUES (3, 'c')")
-    sql.account.fault = lambda task, text: "boom" if (task, text) == ("B", "SELECT 2") else None
+    sql.account.fault = lambda task, text: "boom" if (task[-1], text) == ("B", "SELECT 2") else None
     sql.account.advance(DAY)
     assert (sql.ids(), sql.states()[-1]) == ([3] + [9] * 9, ("B", "FAILED_AND_AUTO_SUSPENDED"))
     sql.account.fault = None

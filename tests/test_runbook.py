@@ -59,7 +59,7 @@ CASES = {
     ),
     "a rename": (
         [broken(MISSING), query("ALTER TABLE src RENAME TO old", 150)],
-        ["ALTER TABLE D.S.OLD RENAME TO D.S.SRC", "EXECUTE TASK D.S.T RETRY LAST"],
+        ["ALTER TABLE IF EXISTS D.S.OLD RENAME TO D.S.SRC", "EXECUTE TASK D.S.T RETRY LAST"],
     ),
     "a smaller warehouse": (
         [
@@ -100,9 +100,9 @@ CASES = {
         [OLD_PIPE, status("P", "PAUSED", pending=2, ingested=20 * DAY)],
         [
             "SELECT SYSTEM$PIPE_FORCE_RESUME('D.S.P', 'staleness_check_override, ownership_transfer_check_override')",
-            "COPY INTO D.S.SRC FROM @D.S.FILES/in/ FILES = (<each missed file's name, in quotes>)"
-            " FILE_FORMAT = 'D.S.CSV' ON_ERROR = SKIP_FILE",
-            f"ALTER PIPE D.S.P REFRESH MODIFIED_AFTER = '{ago(7 * DAY)}'",
+            "EXECUTE IMMEDIATE 'COPY INTO D.S.SRC FROM @D.S.FILES FILES = (' || file_names || ')"
+            " FILE_FORMAT = ''D.S.CSV'' ON_ERROR = SKIP_FILE LOAD_UNCERTAIN_FILES = TRUE'",
+            "ALTER PIPE D.S.P REFRESH",
         ],
     ),
     "a dropped stage": (
@@ -123,14 +123,15 @@ NAME = r'"[^"]+"(?:\."[^"]+")*'
 BEYOND_THE_PARSER = [
     rf"ALTER TASK (?:GRAPH )?{NAME} (?:RESUME|SUSPEND|SET USER_TASK_TIMEOUT_MS = \d+|ADD AFTER {NAME})",
     rf"EXECUTE TASK {NAME}(?: RETRY LAST)?",
-    rf"ALTER PIPE {NAME} (?:SET PIPE_EXECUTION_PAUSED = FALSE|REFRESH MODIFIED_AFTER = '[\w:-]+')",
-    rf"ALTER DYNAMIC TABLE {NAME} (?:RESUME|REFRESH|SET TARGET_LAG = '\w+'|SET MAX_DATA_EXTENSION_TIME_IN_DAYS = 30)",
+    rf"ALTER PIPE {NAME} (?:SET PIPE_EXECUTION_PAUSED = FALSE|REFRESH(?: MODIFIED_AFTER = (?:x|'[\w:-]+'))?)",
+    rf"ALTER DYNAMIC TABLE {NAME} (?:RESUME|REFRESH|SET TARGET_LAG = \S+|SET MAX_DATA_EXTENSION_TIME_IN_DAYS = \d+)",
     rf"ALTER WAREHOUSE {NAME} SET (?:WAREHOUSE_SIZE = '[\w-]+'|RESOURCE_MONITOR = \w+)",
     rf"ALTER RESOURCE MONITOR {NAME} SET CREDIT_QUOTA = \d+",
     rf"ALTER STAGE {NAME} SET STORAGE_INTEGRATION = \S+",
     rf"UNDROP (?:TABLE|DYNAMIC TABLE|SCHEMA|DATABASE) {NAME}",
     rf"CREATE (?:OR REPLACE )?STREAM {NAME} (?:COPY GRANTS )?ON (?:TABLE|VIEW|DYNAMIC TABLE|STAGE) \S+"
     r"(?: AT \(STREAM => '[^']+'\))?(?: (?:APPEND|INSERT)_ONLY = TRUE)?",
+    rf"CREATE (?:OR REPLACE STREAM|STREAM IF NOT EXISTS) {NAME} CLONE {NAME}|DROP STREAM {NAME}",
     rf"GRANT EXECUTE (?:MANAGED )?TASK ON ACCOUNT TO ROLE {NAME}",
     rf"GRANT \w+ ON (?:STREAM|DYNAMIC TABLE|WAREHOUSE|STAGE) {NAME} TO ROLE \S+",
     rf"SHOW (?:STREAMS|TASKS|PIPES|DYNAMIC TABLES|STAGES) (?:LIKE '[^']+' )?IN (?:(?:SCHEMA|DATABASE) {NAME}|ACCOUNT)",
@@ -168,7 +169,7 @@ def test_there_is_no_undrop_without_time_travel():
 
 def test_a_table_that_was_replaced_twice_is_undropped_by_its_id():
     replaces = [query("CREATE OR REPLACE TABLE src (id INT)", at) for at in (150, 90)]
-    assert printed(STALE, replaces)[1].startswith("UNDROP TABLE IDENTIFIER(<the old one's id")
+    assert printed(STALE, replaces)[1].startswith("UNDROP TABLE IDENTIFIER(<the id of the old one>")
 
 
 def evidence_of_every_kind():
@@ -183,6 +184,8 @@ def reports():
 
 
 def filled_in(sql):
+    if built := re.fullmatch("EXECUTE IMMEDIATE '(.*)'", sql):
+        sql = built[1].replace("' || file_names || '", "''x''").replace("''", "'")
     sql = re.sub(r"<(?:milliseconds|seconds|credits|this number[^>]*)>", "1", sql)
     sql = (
         re.sub(r" <APPEND_ONLY[^>]*>", "", sql)
@@ -204,9 +207,8 @@ def test_an_independent_parser_accepts_every_statement(reports):
     texts = {each["sql"] for each in entries} | {
         one for each in entries for one in statements_of(each.get("runbook", ""))
     }
-    statements = {
-        re.sub(rf"^CREATE OR REPLACE PIPE {NAME} AUTO_INGEST = TRUE AS ", "", filled_in(each)) for each in texts
-    }
+    wrappers = rf"^CREATE OR REPLACE PIPE {NAME} AUTO_INGEST = TRUE AS |^LIST \S+ ->> "
+    statements = {re.sub(wrappers, "", filled_in(each)) for each in texts}
     unknown = [each for each in statements if not any(re.fullmatch(form, each) for form in BEYOND_THE_PARSER)]
     assert len(unknown) > 200
     assert sorted(each for each in unknown if not parses(each)) == []

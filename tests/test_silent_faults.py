@@ -45,7 +45,7 @@ def test_a_stream_that_stayed_on_the_old_table_is_recreated_on_the_new(changes):
     assert windows(report) == {"OUT": (ago(210), False)}
     statements = "".join(each.get("runbook", "") for each in report["ordered_recovery"])
     assert 'COPY GRANTS ON TABLE "D"."S"."SRC" ' in statements.replace(";", " ")
-    assert "SRC_OLD" not in statements and "CHANGES(" not in statements
+    assert "SRC_OLD" not in statements and "AT(TIMESTAMP" not in statements
 
 
 def test_a_task_that_writes_nothing_needs_a_backfill():
@@ -69,7 +69,7 @@ def test_the_backfill_of_empty_runs_must_reach_the_first_run_that_writes_again(e
     deployed = query(REDEPLOYED[1]["query_text"], 260)
     later = writing(*STOPPED, 700, change=deployed)
     earlier = [row for row in later if row[1].get("start_time", row[1].get("scheduled_time", "")) < ago(30)]
-    settings = {"backfills": [{"object": "D.S.OUT", "start": ago(DAY), "end": ago(end)}]}
+    settings = {"backfills": [{"object": "D.S.OUT", "start": ago(DAY), "end": ago(end), "reason": "Reloaded."}]}
     found = checks(bundle(earlier, at=30), bundle(later), settings=settings)
     assert (found["writes_rows"], found["empty_runs_backfilled"]) == ("pass", result)
 

@@ -52,7 +52,8 @@ def output(capsys):
 def test_every_view_of_every_fixture_names_its_origin(form, output):
     for path in INCIDENTS:
         text = output("analyze", "--format", form, path)
-        assert all(origin.split(".")[-1][-20:] in text for origin in origins(analyze(load_case(path)))), path.stem
+        named = origins(analyze(load_case(path)))[: 1 if form == "sql" else None]
+        assert all(origin.split(".")[-1][-20:] in text for origin in named), path.stem
 
 
 def test_a_saved_report_gives_the_same_views(output, tmp_path):
@@ -187,7 +188,7 @@ def test_details_has_every_step_and_runbook_prints_their_sql(output):
     steps = analyze(load_case(demo))["ordered_recovery"]
     details = " ".join(output("analyze", demo, "--details").split())
     assert [step["action"] for step in steps if step["action"] not in details] == []
-    assert ["-- UNDROP TABLE" in output("analyze", demo, *flags) for flags in ([], ["--runbook"])] == [False, True]
+    assert ["UNDROP TABLE" in output("analyze", demo, *flags) for flags in ([], ["--runbook"])] == [False, True]
 
 
 def test_only_the_gaps_that_could_change_the_answer_are_shown(output, tmp_path):

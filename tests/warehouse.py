@@ -8,10 +8,16 @@ from sqlglot import exp
 
 from builders import ago
 
+_CHANGES = re.compile(
+    r"(?:GRANT|ALTER|UNDROP|DROP|CREATE|COPY|INSERT|MERGE|UPDATE|DELETE|EXECUTE TASK|SELECT SYSTEM\$)(?! SESSION)"
+    r"|EXECUTE IMMEDIATE '(?!ALTER SESSION)"
+)
+
 
 def statements_of(runbook):
-    lines = (line.removeprefix("-- ") for line in runbook.splitlines())
-    return [line.removesuffix(";") for line in lines if not line.startswith("USE ROLE")]
+    """Those that change something, without the checks around them."""
+    lines = (line.removeprefix("-- ").strip() for line in runbook.splitlines())
+    return [line.removesuffix(";") for line in lines if _CHANGES.match(line)]
 
 
 class Warehouse:

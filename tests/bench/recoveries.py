@@ -109,7 +109,8 @@ def measure(seeds):
         )
         after = outage.evidence(outage.good[-1] - 3)
         for backfill in outage.backfills(window):
-            recorded = [{"object": "OUT", "start": ago(backfill[0]), "end": ago(backfill[1])}] if backfill else []
+            span = {"start": ago(backfill[0]), "end": ago(backfill[1])} if backfill else None
+            recorded = [{"object": "OUT", "reason": "Loaded by hand.", **span}] if span else []
             passed = verify(report, after, settings={"backfills": recorded})["result"] == "mended"
             state = "rows missing" if outage.missing(backfill) else "none missing"
             totals.update({state: 1, f"passed with {state}": passed})

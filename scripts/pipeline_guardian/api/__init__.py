@@ -33,13 +33,20 @@ def analyze(
 
 
 def verify(
-    before: object, after: object, *, as_of: str | datetime | None = None, settings: Mapping[str, Any] | None = None
+    before: object,
+    after: object,
+    *,
+    as_of: str | datetime | None = None,
+    settings: Mapping[str, Any] | None = None,
+    incident: str | None = None,
 ) -> dict[str, Any]:
     """Test the invariants of `before`, which is evidence or a report, against the newer evidence `after`.
 
-    `as_of` is now for `after`. It is as pure as analyze, and raises EvidenceError likewise.
+    `as_of` is now for `after`. `incident`, an id or a number, judges that one alone. It is as pure as analyze, and
+    raises EvidenceError likewise.
     """
-    return as_dict(check_the_fix(incident_before(before, settings), after, as_of=as_of, settings=settings))
+    earlier, incidents = incident_before(before, settings), [incident] if incident else []
+    return as_dict(check_the_fix(earlier, after, as_of=as_of, settings=settings, incidents=incidents))
 
 
 def impact(

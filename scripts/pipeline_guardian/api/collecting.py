@@ -16,9 +16,9 @@ from pipeline_guardian.collect.session.connection import connect
 from pipeline_guardian.collect.session.gate import Gate, ResultRow
 from pipeline_guardian.collect.session.profiles import find_profile
 from pipeline_guardian.diagnosis.report import examine
-from pipeline_guardian.diagnosis.why.troubles import troubles_in
 from pipeline_guardian.evidence.reader import read_evidence
 from pipeline_guardian.graph.build import build_pipeline
+from pipeline_guardian.incidents.why.troubles import troubles_in
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name, name_as_given
 from pipeline_guardian.model.records import replace

@@ -1,10 +1,11 @@
 """Diagnoses evidence, and checks a fix."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
+from pipeline_guardian.api.focusing import focus
 from pipeline_guardian.diagnosis.report import build_report, examine
 from pipeline_guardian.evidence.formats.documents import Named
 from pipeline_guardian.evidence.formats.pastes.decoding import TOO_DEEP
@@ -58,16 +59,47 @@ def status_of(report: Report) -> Status:
 
 
 def incident_before(before: object, settings: GivenSettings, *, as_of: AsOf = None) -> Report:
-    """What a fix is checked against. A mute or a pseudonym would hide some of what must hold."""
-    unhidden = {**(settings or {}), "pseudonymize": False, "mutes": []}
+    """What a fix is checked against. A mute, a pseudonym or a recorded backfill would hide some of what must hold."""
+    unhidden = {**(settings or {}), "pseudonymize": False, "mutes": [], "backfills": []}
     return _saved_report(before) or diagnose(before, as_of=as_of, settings=unhidden)
 
 
-def check_the_fix(before: Report, after: object, *, as_of: AsOf = None, settings: GivenSettings = None) -> Verification:
+def check_the_fix(
+    before: Report,
+    after: object,
+    *,
+    as_of: AsOf = None,
+    settings: GivenSettings = None,
+    incidents: Collection[str] = (),
+) -> Verification:
     from pipeline_guardian.diagnosis.verify.verification import build_verification
 
+    judged = focus(before, incidents=incidents)
     with readable_errors():
-        return build_verification(before, facts_of(after, as_of, settings))
+        return build_verification(judged, before, facts_of(after, as_of, settings))
+
+
+def script_for(
+    documents: list[Named],
+    *,
+    as_of: AsOf,
+    settings: GivenSettings,
+    incidents: Collection[str],
+    objects: Collection[str],
+) -> tuple[Report, str]:
+    """The report, and the script of the first incident in it. The script holds values that no report may."""
+    from pipeline_guardian.diagnosis.report import build_script
+
+    if _saved_report(documents):
+        raise EvidenceError("--format sql needs the evidence, since a saved report does not hold the task's SQL.")
+    if (settings or {}).get("pseudonymize"):
+        raise EvidenceError("--format sql must name the real objects, so it cannot be used with pseudonyms.")
+    with readable_errors():
+        facts = facts_of(documents, as_of, settings)
+        report = focus(build_report(facts, None), incidents=incidents, objects=objects)
+        if len(incidents) > 1 and len(report.incidents) > 1:
+            raise EvidenceError("--format sql prints the fix of one incident. Give one --incident.")
+        return report, build_script(report, facts)
 
 
 def _saved_report(given: object) -> Report | None:

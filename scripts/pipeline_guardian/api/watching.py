@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline_guardian.api.diagnosing import AsOf, GivenSettings, facts_of, readable_errors
-from pipeline_guardian.diagnosis.incidents.endings import Endings
+from pipeline_guardian.diagnosis.endings import Endings
 from pipeline_guardian.diagnosis.report import build_report
 from pipeline_guardian.model.notifications import Announced
 from pipeline_guardian.model.reports.diagnosis import Report

@@ -4,19 +4,34 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
+from pipeline_guardian.api.diagnosing import script_for
 from pipeline_guardian.api.focusing import focus
 from pipeline_guardian.api.gating import judge
 from pipeline_guardian.cli.exits import CommandError, Exit
-from pipeline_guardian.cli.inputs import read_document
+from pipeline_guardian.cli.inputs import gather_evidence, read_document
 from pipeline_guardian.cli.output import note, write_json, write_page
 from pipeline_guardian.cli.reports import add_evidence_arguments, get_report
+from pipeline_guardian.cli.settings import settings_of
 from pipeline_guardian.evidence.formats.reports import read_report
 from pipeline_guardian.model.reports.diagnosis import (
     Report,
 )
 from pipeline_guardian.model.reports.fields import SEVERITIES
 
-FORMATS = ("text", "json", "brief", "html", "mermaid", "junit", "postmortem", "sarif", "github", "slack", "pagerduty")
+FORMATS = (
+    "text",
+    "json",
+    "sql",
+    "brief",
+    "html",
+    "mermaid",
+    "junit",
+    "postmortem",
+    "sarif",
+    "github",
+    "slack",
+    "pagerduty",
+)
 SUMMARY = "diagnose evidence: where to look first, why, and what to do in what order"
 
 
@@ -66,6 +81,8 @@ def run(arguments: Namespace) -> Exit:
     previous = read_report(read_document(arguments.previous).value, arguments.previous) if arguments.previous else None
     # With -c, --object has already set the scope.
     objects = [] if arguments.connection else arguments.object
+    if arguments.format == "sql":
+        return _print_the_script(arguments, objects)
     if arguments.state or arguments.notify:
         from pipeline_guardian.cli.scheduled import ScheduledCheck
 
@@ -75,8 +92,23 @@ def run(arguments: Namespace) -> Exit:
         report = focus(get_report(arguments, previous), incidents=arguments.incident, objects=objects)
         is_all_delivered = True
     write_report(report, arguments)
+    if arguments.format == "text" and any(step.runbook for step in report.ordered_recovery):
+        note("--format sql prints an incident's whole fix as one script to run.")
     code = gate(report, arguments, only_new=arguments.only_new)
     return Exit.NOT_ESTABLISHED if code is Exit.OK and not is_all_delivered else code
+
+
+def _print_the_script(arguments: Namespace, objects: list[str]) -> Exit:
+    if arguments.state or arguments.notify or arguments.previous:
+        raise CommandError("--format sql is for a person to run once, so leave out --state, --notify and --previous.")
+    settings, documents = settings_of(arguments), gather_evidence(arguments)
+    report, script = script_for(
+        documents, as_of=arguments.as_of, settings=settings, incidents=arguments.incident, objects=objects
+    )
+    sys.stdout.write(script)
+    if len(report.incidents) > 1:
+        note(f"This is the fix of the first of {len(report.incidents)} incidents. --incident picks another.")
+    return gate(report, arguments)
 
 
 def write_report(report: Report, arguments: Namespace) -> None:

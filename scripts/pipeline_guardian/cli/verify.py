@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from pipeline_guardian.api.diagnosing import check_the_fix, incident_before
+from pipeline_guardian.api.focusing import focus
 from pipeline_guardian.cli.exits import CommandError, Exit
 from pipeline_guardian.cli.inputs import read_inputs
 from pipeline_guardian.cli.live import add_live_arguments, collect_receipt, read_scope, refuse_unused_scope
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("after", nargs="*", metavar="AFTER", help="newer evidence; with -c, it is collected")
     parser.add_argument("--format", choices=["text", "json"], default="text", help="default: %(default)s")
     parser.add_argument("--json", dest="format", action="store_const", const="json", help="same as --format json")
+    parser.add_argument("--incident", action="append", default=[], metavar="ID", help="only this one, by id or number")
     add_reading_arguments(parser)
     add_live_arguments(parser)
     parser.set_defaults(row_budget=math.inf)  # a repeated file shows only beside every earlier load
@@ -37,10 +39,10 @@ def run(arguments: Namespace) -> Exit:
     before = incident_before(read_inputs([arguments.before]), settings)
     after = read_inputs(arguments.after) if arguments.after else []
     if arguments.connection:
-        after.append(Named("the receipt", _collected(before, arguments)))
+        after.append(Named("the receipt", _collected(focus(before, incidents=arguments.incident), arguments)))
     else:
         refuse_unused_scope(arguments)
-    verification = check_the_fix(before, after, as_of=arguments.as_of, settings=settings)
+    verification = check_the_fix(before, after, as_of=arguments.as_of, settings=settings, incidents=arguments.incident)
     if arguments.format == "json":
         write_json(verification)
     else:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from pipeline_guardian.diagnosis.incidents.grouping import Incident
+from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.objects import Kind, Object

@@ -4,9 +4,9 @@ from typing import assert_never
 
 import networkx as nx
 
-from pipeline_guardian.diagnosis.incidents.grouping import Incident
 from pipeline_guardian.graph.data_age import last_current
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.objects import (
     Alert,
     DynamicTable,

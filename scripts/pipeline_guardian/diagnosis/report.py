@@ -6,33 +6,29 @@ from decimal import Decimal
 from msgspec import UNSET
 
 from pipeline_guardian.diagnosis.gaps import Gaps
-from pipeline_guardian.diagnosis.incidents.chains import Chain, Chains
-from pipeline_guardian.diagnosis.incidents.grouping import Incident, find_incidents, finding_id
-from pipeline_guardian.diagnosis.incidents.mutes import apply_mutes
-from pipeline_guardian.diagnosis.incidents.previous import Previous
-from pipeline_guardian.diagnosis.incidents.watchers import broken_alerts_among, exposures_in
-from pipeline_guardian.diagnosis.missed_windows import MissedWindows
 from pipeline_guardian.diagnosis.nodes import node_entry
 from pipeline_guardian.diagnosis.pipelines import pipeline_entries
+from pipeline_guardian.diagnosis.previous import Previous
 from pipeline_guardian.diagnosis.pseudonyms import pseudonyms_for
-from pipeline_guardian.diagnosis.recovery.entries import step_entry
-from pipeline_guardian.diagnosis.recovery.plan import Planned, plan_recovery
-from pipeline_guardian.diagnosis.recovery.reruns import replay_safety
 from pipeline_guardian.diagnosis.table_correctness import Properties
-from pipeline_guardian.diagnosis.timeline import timeline
 from pipeline_guardian.diagnosis.verify.invariants import post_fix_invariants
-from pipeline_guardian.diagnosis.why.entries import (
+from pipeline_guardian.graph.build import build_pipeline
+from pipeline_guardian.graph.unseen import observed_only
+from pipeline_guardian.incidents.chains import Chain, Chains
+from pipeline_guardian.incidents.grouping import Incident, find_incidents, finding_id
+from pipeline_guardian.incidents.mutes import apply_mutes
+from pipeline_guardian.incidents.timeline import timeline
+from pipeline_guardian.incidents.watchers import broken_alerts_among, exposures_in
+from pipeline_guardian.incidents.why.entries import (
     change_entry,
     failing_statement_entry,
     fix_entry,
     suspects_of,
 )
-from pipeline_guardian.diagnosis.why.no_change import NoChange
-from pipeline_guardian.diagnosis.why.reasons import Reasons
-from pipeline_guardian.diagnosis.why.shared_resources import shared_resource
-from pipeline_guardian.diagnosis.why.summary import reason, summary, title
-from pipeline_guardian.graph.build import build_pipeline
-from pipeline_guardian.graph.unseen import observed_only
+from pipeline_guardian.incidents.why.no_change import NoChange
+from pipeline_guardian.incidents.why.reasons import Reasons
+from pipeline_guardian.incidents.why.shared_resources import shared_resource
+from pipeline_guardian.incidents.why.summary import reason, summary, title
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Evidence, Gap
 from pipeline_guardian.model.objects import Object, Task
@@ -54,6 +50,10 @@ from pipeline_guardian.model.reports.diagnosis import (
 from pipeline_guardian.model.reports.fields import SCHEMA_VERSION
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import DAY, MINUTE, iso_or_none
+from pipeline_guardian.recovery.entries import step_entry
+from pipeline_guardian.recovery.missed_windows import MissedWindows
+from pipeline_guardian.recovery.plan import Planned, plan_recovery
+from pipeline_guardian.recovery.reruns import replay_safety
 from pipeline_guardian.rules.advice.queries import statements_since
 from pipeline_guardian.rules.catalog import RULE_BY_CODE, RULES
 from pipeline_guardian.rules.engine.derived import Derived
@@ -114,7 +114,7 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
         incidents=entries,
         findings=_finding_entries(incidents, reasons, recovery),
         ordered_recovery=steps,
-        post_fix_invariants=post_fix_invariants(incidents, facts, missed),
+        post_fix_invariants=post_fix_invariants(incidents, facts, missed, recovery),
         causal_chains=[_chain(chain, codes, facts) for chain in chains.listed],
         chains_condensed=chains.condensed,
         node_count=len(pipeline.graph),
@@ -140,12 +140,27 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
     return pseudonyms.apply(report) if pseudonyms.changes_an_object or pipeline.dangling else report
 
 
-def findings_on(subject: Object, facts: Facts) -> list[FindingEntry]:
-    """The same entries that the whole report has for this object."""
+def _planned(facts: Facts) -> tuple[list[Incident], Reasons, list[Planned]]:
     findings = apply_mutes(facts.findings.all, facts)[0]
     reasons = Reasons(findings, facts)
     incidents = find_incidents(findings, facts, reasons.blame)
-    recovery = plan_recovery(incidents, facts, reasons, MissedWindows(incidents, facts))
+    return incidents, reasons, plan_recovery(incidents, facts, reasons, MissedWindows(incidents, facts))
+
+
+def build_script(report: Report, facts: Facts) -> str:
+    """For the report's first incident."""
+    from pipeline_guardian.recovery.script import fix_script
+
+    if not report.incidents:
+        return "-- No incident was found in this evidence, so there is nothing to run. That does not prove health.\n"
+    first = report.incidents[0]
+    steps = [planned for planned in _planned(facts)[2] if planned.incident.id == first.id]
+    return fix_script(steps, first.title or first.origin, facts)
+
+
+def findings_on(subject: Object, facts: Facts) -> list[FindingEntry]:
+    """The same entries that the whole report has for this object."""
+    incidents, reasons, recovery = _planned(facts)
     return [entry for entry in _finding_entries(incidents, reasons, recovery) if entry.node_id == subject.id]
 
 

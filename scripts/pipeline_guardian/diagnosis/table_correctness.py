@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline_guardian.diagnosis.incidents.grouping import Incident
+from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Load, Outcome, Run

@@ -15,9 +15,13 @@ class Comparison(Struct, frozen=True):
     source_count: float | None = None
     target_total: float | None = None
     source_total: float | None = None
+    # Rows that only one side has, which equal counts would hide.
+    differing_rows: float | None = None
 
     @property
     def count_variance(self) -> float | None:
+        if self.differing_rows:
+            return self.differing_rows / (self.source_count or self.differing_rows)
         return _variance(self.target_count, self.source_count)
 
     @property

@@ -27,6 +27,9 @@ class ObjectSettings(Struct, frozen=True):
     freshness: Seconds | None = None
     key: tuple[str, ...] = ()
     time_column: str | None = None
+    # It holds the time of each row's last insert or update.
+    written_at_column: str | None = None
+    keeps_every_row: bool | None = None
     control_column: str | None = None
     # The share by which counts may differ.
     tolerance: float | None = None
@@ -37,6 +40,8 @@ class Backfill(NamedTuple):
     pattern: str
     start: Instant
     end: Instant
+    # Why the team accepts the window without proof.
+    reason: str | None = None
 
 
 class Mute(NamedTuple):

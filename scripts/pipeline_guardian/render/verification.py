@@ -22,6 +22,8 @@ _STYLES = {"fail": "bold red", "unknown": "bold yellow", "pass": "green"}
 def render_verification(verification: Verification, width: int = 80) -> Text:
     page, results = Page(width), verification.invariants
     style, headline = _HEADLINES[verification.result]
+    if verification.result == "mended" and any(each.accepted for each in results):
+        style, headline = "bold yellow", "a missed window was accepted, and not measured. The other checks pass."
     page.line(
         f"{verification.result.upper()}: {headline if results else 'BEFORE has no incident to check.'}", mark=style
     )
@@ -40,6 +42,11 @@ def render_verification(verification: Verification, width: int = 80) -> Text:
             asked.add(each.sql)
         elif each.settled_by:
             page.line(f"To settle it, supply {each.settled_by}.", first="  ")
+    if any(each.result == "unknown" and "source" in (each.settled_by or "") for each in results):
+        page.blank()
+        page.line(
+            "To accept a missed window without proof, give its [[backfills]] entry in the settings a reason.", "dim"
+        )
     if tables := verification.may_lack_rows:
         page.blank()
         names = listed([*tables[:3], *([quantity(len(tables) - 3, "more table")] if tables[3:] else [])])

@@ -1,233 +1,218 @@
 """Writes the query that finds the rows on which a statement fails. The user runs it."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline_guardian.model.names import quoted
-from pipeline_guardian.sql.rewriting import Rewrite
-from pipeline_guardian.sql.selects import (
-    NOWHERE,
-    Merge,
-    Select,
-    aggregates,
-    conditions_in,
-    expression_for,
-    inside,
-    listed_in,
-    merge_in,
-    named_item,
-    selects_in,
-)
-from pipeline_guardian.sql.tokens import Tokens, Type
+from sqlglot import exp
 
-# By the first word of Snowflake's error. The first type of each is the one to try when no cast is written.
-TYPES = {
-    "numeric": ("DOUBLE", "NUMBER", "NUMERIC", "DECIMAL", "INT", "INTEGER", "BIGINT", "SMALLINT", "FLOAT", "REAL"),
-    "date": ("DATE",),
-    "timestamp": ("TIMESTAMP", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "TIMESTAMP_TZ", "DATETIME"),
-    "time": ("TIME",),
-    "boolean": ("BOOLEAN",),
+from pipeline_guardian.model.failures import Failure, Sign
+from pipeline_guardian.model.names import name_as_given, quoted
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.sql.bare_queries import bare_query
+from pipeline_guardian.sql.clock_setting import reach_back
+from pipeline_guardian.sql.rewriting import Rewrite
+from pipeline_guardian.sql.trees import (
+    aggregates,
+    alias_of,
+    column_name,
+    column_names,
+    folded,
+    function_name,
+    joined_by,
+    output_name,
+    qualifier,
+    relations_of,
+    sql_of,
+    tree_of,
+)
+
+# By the first word of Snowflake's error: the type to try when no cast is written, the types, and the functions.
+_FAMILIES: dict[str, tuple[str, tuple[str | exp.DType, ...], tuple[type[exp.Expr], ...]]] = {
+    "numeric": ("DOUBLE", tuple(exp.DataType.NUMERIC_TYPES), (exp.ToNumber, exp.ToDouble)),
+    "date": ("DATE", ("date",), (exp.TsOrDsToDate, exp.StrToDate)),
+    "timestamp": (
+        "TIMESTAMP",
+        ("timestamp", "timestampntz", "timestampltz", "timestamptz", "datetime"),
+        (exp.StrToTime,),
+    ),
+    "time": ("TIME", ("time",), (exp.TsOrDsToTime,)),
+    "boolean": ("BOOLEAN", ("boolean",), (exp.ToBoolean,)),
 }
 _MOST_TESTS = 12
-_BEFORE_A_BRACKET = ("SELECT", "DISTINCT", "WHERE", "AND", "OR", "ON", "THEN", "ELSE", "WHEN", "NOT", "BY", "VALUES")
+_NOT_RECOGNISED = r"\b(numeric|date|timestamp|time|boolean)(?: value)? \S+ is (?:not recognized|out of range)"
+_OTHER_CASTS = r"(?:cast variant value .{0,40}? to|parse .{0,40}? as) (fixed|real|date|timestamp|time|boolean)"
 
 
 class _Test(NamedTuple):
-    # The expression that fails, and a condition that is true of the rows on which it does.
-    place: range
+    # The expression that fails, if it is known, and a condition that is true of the rows on which it does.
+    node: exp.Expr | None
     condition: str
 
 
-def failed_casts(sql: Rewrite, family: str, column: str | None) -> str | None:
-    """With no cast of that type, the value was converted on its way into the column."""
-    filling = expression_for(sql.tokens, sql.target, column) if column else None
-    tests = list(_casts(sql, TYPES[family]))
-    tests = [each for each in tests if filling and each.place.start in filling] or tests
-    if not tests and column:
-        value = sql.text(filling) if filling else quoted(column)
-        tests = [_Test(filling or NOWHERE, _does_not_convert(value, f"TRY_CAST({{}} AS {TYPES[family][0]})"))]
-    return _rows_where(sql, tests)
-
-
-def nulls(sql: Rewrite, column: str | None) -> str | None:
-    filling = expression_for(sql.tokens, sql.target, column) if column else None
-    value = _bracketed(sql, filling) if filling else quoted(column) if column else "<the NOT NULL column>"
-    return _rows_where(sql, [_Test(filling or NOWHERE, f"{value} IS NULL")])
-
-
-def zero_divisors(sql: Rewrite) -> str | None:
-    tokens = sql.tokens
-    divisors = [_operand_after(tokens, index) for index, token in enumerate(tokens.items) if token.word in ("/", "%")]
-    variable = (each for each in divisors if any(tokens[index].type is Type.NAME for index in each))
-    unguarded = (each for each in variable if tokens.word(each.start) not in ("NULLIF", "NULLIFZERO"))
-    tested = (each for each in unguarded if not _is_tested_first(sql, each))
-    return _rows_where(sql, [_Test(each, f"{_without_its_alias(sql, each)} = 0") for each in tested])
-
-
-def _is_tested_first(sql: Rewrite, divisor: range) -> bool:
-    """As in CASE WHEN c = 0 THEN 0 ELSE a / c END, or the same with IFF."""
-    tokens = sql.tokens
-    starts = (index for index in range(divisor.start) if tokens.word(index) in ("WHEN", "IFF"))
-    for start in starts:
-        end = tokens.after(start + 1) if tokens.word(start) == "IFF" else tokens.find(start, "END") or 0
-        test = tokens.skip(start + 1, "(")
-        is_the_same = sql.text(range(test, test + len(divisor))) == sql.text(divisor)
-        compared = tokens.skip(test + len(divisor), "=", "<", ">", "!")
-        if end > divisor.start and is_the_same and tokens.word(compared) == "0":
-            return True
-    return False
-
-
-def _without_its_alias(sql: Rewrite, place: range) -> str:
-    """A select list may use a name that it has just given, which the rewritten query does not have."""
-    tokens = sql.tokens
-    for items in (each.clause("SELECT") for each in selects_in(tokens) if place.start in each.clause("SELECT")):
-        for name, expression in (named_item(tokens, item) for item in tokens.split(items.start, place.start, ",")[:-1]):
-            is_new = all(tokens[index].parts[-1:] != (name,) for index in expression)
-            if len(place) == 1 and tokens[place.start].parts == (name,) and is_new:
-                return _bracketed(sql, expression)
-    return sql.text(place)
-
-
-def repeated_keys(sql: Rewrite) -> str | None:
-    """The keys for which a MERGE's source has more than one row."""
-    tokens, merge = sql.tokens, merge_in(sql.tokens, sql.target)
-    if merge is None:
+def query_for(sql: Rewrite, failure: Failure, first_failed_run: Instant | None) -> tuple[str, str] | None:
+    """What it finds, in words, and the query. It reads back as far as the first failed run did."""
+    message, said = failure.message.lower(), failure.named("target column", "column")
+    column, text = name_as_given(said)[-1] if said else None, sql.text()
+    if (tree := tree_of(text) or tree_of(bare_query(text) or "")) is None:
         return None
-    target = merge.alias or sql.statement.writes[0][-1]
+    if first_failed_run:
+        reach_back(tree, first_failed_run)
+    if failure.sign is Sign.DUPLICATE_ROWS:
+        what, query = "repeated keys", _repeated_keys(tree)
+    elif "non-nullable" in message:
+        what, query = "rows with a NULL", _nulls(tree, column)
+    elif "division by zero" in message:
+        what, query = "rows with a zero divisor", _zero_divisors(tree)
+    elif found := re.search(_NOT_RECOGNISED, message) or re.search(_OTHER_CASTS, message):
+        what, query = "values", _failed_casts(tree, found[1] if found[1] in _FAMILIES else "numeric", column)
+    else:
+        return None
+    return (what, query) if query else None
 
-    def is_of_the_source(side: range) -> bool:
-        names = [tokens[index].parts for index in side if tokens[index].parts]
-        return bool(names) and not any(name[-2:-1] == (target,) for name in names)
 
-    pairs = (tokens.split(each.start, each.stop, "=") for each in conditions_in(tokens, merge.on))
-    sides = ([side for side in pair if is_of_the_source(side)] for pair in pairs if len(pair) == 2)
-    joined = (each[0] for each in sides if len(each) == 1 and "METADATA$" not in sql.text(each[0]).upper())
-    keys = ", ".join(map(sql.text, joined)) or "<key column>"
-    source = sql.text(merge.using) + _that_take_part(sql, merge, is_of_the_source)
+def _failed_casts(tree: exp.Expr, family: str, column: str | None) -> str | None:
+    """With no cast of that type, the value was converted on its way into the column."""
+    filling = _expression_for(tree, column) if column else None
+    tests = (list(_casts(filling, family)) if filling else []) or list(_casts(tree, family))
+    if not tests and column:
+        value = _bracketed(filling) if filling else quoted(column)
+        attempt = f"TRY_CAST(CAST({value} AS VARCHAR) AS {_FAMILIES[family][0]})"
+        tests = [_Test(filling, f"({value} IS NOT NULL AND {attempt} IS NULL)")]
+    return _rows_where(tree, tests)
+
+
+def _nulls(tree: exp.Expr, column: str | None) -> str | None:
+    filling = _expression_for(tree, column) if column else None
+    value = _bracketed(filling) if filling else quoted(column) if column else "<the NOT NULL column>"
+    return _rows_where(tree, [_Test(filling, f"{value} IS NULL")])
+
+
+def _zero_divisors(tree: exp.Expr) -> str | None:
+    divisors = (division.expression for division in tree.find_all(exp.Div, exp.Mod, bfs=False))
+    unguarded = (divisor for divisor in divisors if column_names(divisor) and not _is_guarded(divisor))
+    return _rows_where(tree, [_Test(divisor, f"{_without_its_alias(divisor)} = 0") for divisor in unguarded])
+
+
+def _repeated_keys(tree: exp.Expr) -> str | None:
+    """The keys for which a MERGE's source has more than one row."""
+    if not isinstance(tree, exp.Merge):
+        return None
+
+    def is_of_the_source(node: exp.Expr | None) -> bool:
+        qualifiers = set(map(qualifier, node.find_all(exp.Column))) if node else set()
+        return bool(qualifiers) and alias_of(tree.this) not in qualifiers
+
+    pairs = (node for node in joined_by(tree.args.get("on"), exp.And) if isinstance(node, exp.EQ | exp.NullSafeEQ))
+    sides = (list(filter(is_of_the_source, (pair.this, pair.expression))) for pair in pairs)
+    joined = (sql_of(side[0]) for side in sides if len(side) == 1)
+    keys = ", ".join(key for key in joined if "METADATA$" not in key.upper()) or "<key column>"
+    # A row that no WHEN MATCHED takes, such as the first half of an update in a stream, repeats no key.
+    tests = [when.args.get("condition") for when in tree.args["whens"].expressions if when.args["matched"]]
+    where = f" WHERE {' OR '.join(map(_bracketed, tests))}" if tests and all(map(is_of_the_source, tests)) else ""
+    source = sql_of(tree.args["using"]) + where
     return f"SELECT {keys}, COUNT(*) AS source_rows FROM {source} GROUP BY {keys} HAVING COUNT(*) > 1"
 
 
-def _that_take_part(sql: Rewrite, merge: Merge, is_of_the_source: Callable[[range], bool]) -> str:
-    """A row that no WHEN MATCHED takes, such as the first half of an update in a stream, repeats no key."""
-    tokens, tests = sql.tokens, []
-    for action in tokens.split(merge.actions.start, merge.actions.stop, "WHEN"):
-        if tokens.word(action.start) == "MATCHED":
-            test = tokens.split(action.start, action.stop, "THEN")[0][2:]
-            if not is_of_the_source(test):
-                return ""
-            tests.append(f"({sql.text(test)})")
-    return f" WHERE {' OR '.join(tests)}" if tests else ""
+def _bracketed(node: exp.Expr) -> str:
+    return sql_of(node) if isinstance(node, exp.Column | exp.Paren) else f"({sql_of(node)})"
 
 
-def _bracketed(sql: Rewrite, place: range) -> str:
-    return sql.text(place) if len(place) == 1 else f"({sql.text(place)})"
-
-
-def _does_not_convert(value: str, attempt: str) -> str:
-    """The TRY_ functions take only text."""
-    return f"({value} IS NOT NULL AND {attempt.replace('{}', f'CAST({value} AS VARCHAR)', 1)} IS NULL)"
-
-
-def _casts(sql: Rewrite, types: tuple[str, ...]) -> Iterator[_Test]:
-    tokens = sql.tokens
-    for index, token in enumerate(tokens.items):
-        is_called = tokens.word(index + 1) == "("
-        if token.word == "::" and tokens.word(index + 1) in types:
-            value, end = _operand_before(tokens, index), index + 2
-            kind = range(index + 1, tokens.after(end) if tokens.word(end) == "(" else end)
-            attempt = f"TRY_CAST({{}} AS {sql.text(kind)})"
-        elif token.word == "CAST" and is_called:
-            within = inside(tokens, index + 1)
-            value, *kinds = tokens.split(within.start, within.stop, "AS")
-            if not kinds or tokens.word(kinds[0].start) not in types:
-                continue
-            attempt = f"TRY_CAST({{}} AS {sql.text(kinds[0])})"
-        elif token.word.startswith("TO_") and token.word[3:] in types and is_called:
-            value, *others = listed_in(tokens, index + 1)
-            attempt = f"TRY_{token.word}({', '.join(['{}', *map(sql.text, others)])})"
+def _expression_for(tree: exp.Expr, column: str) -> exp.Expr | None:
+    """What an INSERT, an UPDATE, a MERGE or a query puts into this column."""
+    for write in tree.find_all(exp.Insert, exp.Update):
+        if isinstance(write, exp.Update):
+            pairs = [(item.this, item.expression) for item in write.expressions if isinstance(item, exp.EQ)]
         else:
+            names, values = write.this.expressions if write.this else [], write.expression
+            given = values.selects if isinstance(values, exp.Query) else values.expressions if values else []
+            pairs = list(zip(names or given, given, strict=False)) if len(names) in (0, len(given)) else []
+        for name, value in pairs:
+            if column in (folded(name), output_name(name)):
+                filling: exp.Expr = value.unalias()
+                return filling
+    items = (item for select in tree.find_all(exp.Select) for item in select.selects)
+    return next((item.unalias() for item in items if output_name(item) == column), None)
+
+
+def _casts(tree: exp.Expr, family: str) -> Iterator[_Test]:
+    _, types, functions = _FAMILIES[family]
+    for node in tree.find_all(exp.Func, bfs=False):
+        is_a_cast = type(node) is exp.Cast and node.is_type(*types)
+        is_named = family == "timestamp" and function_name(node).startswith("TO_TIMESTAMP")
+        if not (is_a_cast or is_named or (isinstance(node, functions) and not node.args.get("safe"))):
             continue
-        if any(tokens[each].type is Type.NAME or tokens.word(each).startswith("$") for each in value):
-            yield _Test(value, _does_not_convert(_bracketed(sql, value), attempt))
+        attempt = node.copy()
+        value = attempt.expressions[0] if is_named else attempt.this
+        if value.find(exp.Column, exp.Parameter):
+            # The TRY_ functions take only text.
+            shown = _bracketed(value)
+            value.replace(exp.Var(this=f"CAST({shown} AS VARCHAR)"))
+            yield _Test(node, f"({shown} IS NOT NULL AND TRY_{sql_of(attempt)} IS NULL)")
 
 
-def _operand_before(tokens: Tokens, operator: int) -> range:
-    """A column, a path into JSON, a call, a bracket, or an earlier cast of one of those."""
-    start = operator
-    while start > 0:
-        closer, start = tokens.word(start - 1), tokens.before(start - 1) + 1
-        is_a_call = tokens[start - 1].type is Type.NAME and tokens.word(start - 1) not in _BEFORE_A_BRACKET
-        if closer == ")" and is_a_call:
-            start -= 1
-        if tokens.word(start - 1) in (":", "::", "."):
-            start -= 1
-        elif closer != "]":
-            break
-    return range(start, operator)
+def _is_guarded(divisor: exp.Expr) -> bool:
+    """By NULLIF, or as in CASE WHEN c = 0 THEN 0 ELSE a / c END."""
+    inner = divisor.unnest()
+    if isinstance(inner, exp.Nullif) or (isinstance(inner, exp.If) and isinstance(inner.args["true"], exp.Null)):
+        return True
+    choice = divisor.find_ancestor(exp.Case) or divisor.find_ancestor(exp.If)
+    tests = choice.find_all(exp.EQ, exp.NEQ, exp.GT, exp.LT, exp.LTE) if choice else ()
+    return any(test.this.unnest() == inner and test.expression.name == "0" for test in tests)
 
 
-def _operand_after(tokens: Tokens, operator: int) -> range:
-    end = tokens.after(operator + 1)
-    while tokens.word(end) in ("(", "[", ":", "::", ".", "OVER"):
-        end = tokens.after(end) if tokens.word(end) in ("(", "[") else tokens.after(end + 1)
-    return range(operator + 1, min(end, len(tokens)))
+def _without_its_alias(node: exp.Expr) -> str:
+    """A select list may use a name that it has just given, which the rewritten query does not have."""
+    select, name = node.parent_select, column_name(node) if isinstance(node, exp.Column) else None
+    items = (item for item in (select.selects if select else ()) if isinstance(item, exp.Alias))
+    given = (item.this for item in items if output_name(item) == name and name not in column_names(item))
+    return _bracketed(next(given, node))
 
 
-def _rows_where(sql: Rewrite, tests: list[_Test]) -> str | None:
+def _rows_where(tree: exp.Expr, tests: list[_Test]) -> str | None:
     """Of the query in which the first test stands, since the others may see other columns."""
-    if not tests:
+    outermost = tree if isinstance(tree, exp.Merge | exp.Update) else tree.find(exp.Select)
+
+    def scope_of(test: _Test) -> exp.Expr | None:
+        return (test.node and test.node.parent_select) or outermost
+
+    if (
+        not tests
+        or (scope := scope_of(tests[0])) is None
+        or (not relations_of(scope) and isinstance(scope, exp.Select))
+    ):
         return None
-    tokens, merge = sql.tokens, merge_in(sql.tokens, sql.target)
-    selects = [each for each in selects_in(tokens) if each.clause("FROM")]
+    tests = [test for test in tests[:_MOST_TESTS] if scope_of(test) is scope]
+    is_bad = " OR ".join(dict.fromkeys(test.condition for test in tests))
 
-    def around(test: _Test) -> Select | None:
-        if not test.place:
-            return None if merge else max(selects, key=lambda each: each.whole.stop, default=None)
-        enclosing = (each for each in selects if test.place.start in each.whole)
-        return min(enclosing, key=lambda each: len(each.whole), default=None)
+    def fails(node: exp.Expr) -> bool:
+        return any(part is test.node for part in node.walk() for test in tests)
 
-    select = around(tests[0])
-    tests = [each for each in tests[:_MOST_TESTS] if around(each) is select]
-    is_bad = " OR ".join(dict.fromkeys(each.condition for each in tests))
-    if select is None and tokens.word(0) == "UPDATE":
-        source, where = tokens.find(0, "FROM"), tokens.find(0, "WHERE") or len(tokens)
-        tables = [range(1, tokens.find(0, "SET") or 1), *([range(source + 1, where)] if source else [])]
-        kept = f"({sql.text(range(where + 1, len(tokens)))}) AND " if where < len(tokens) else ""
-        return f"SELECT * FROM {', '.join(map(sql.text, tables))} WHERE {kept}({is_bad})"
-    if select is None:
-        return merge and f"SELECT * FROM {sql.text(merge.using)} WHERE {is_bad}"
-    query = _from_a_select(sql, select, tests, is_bad)
-    ctes = _ctes_of(tokens, select)
-    return f"SELECT * FROM ({sql.text(ctes)} {query})" if ctes else query
-
-
-def _from_a_select(sql: Rewrite, select: Select, tests: list[_Test], is_bad: str) -> str:
-    tokens, where, items = sql.tokens, select.clause("WHERE"), select.clause("SELECT")
-
-    def fails(place: range) -> bool:
-        return any(each.place and each.place.start in place for each in tests)
-
-    is_a_plain_and = len(tokens.split(where.start, where.stop, "OR", "BETWEEN")) == 1
-    filters = tokens.split(where.start, where.stop, "AND") if is_a_plain_and else [where]
-    kept = [f"({sql.text(each)})" for each in filters if each and not fails(each)]
-    source = f"FROM {sql.text(select.clause('FROM'))}"
-    if not any(aggregates(tokens, each.place) for each in tests):
-        keyword = " QUALIFY " if " OVER" in is_bad.upper() else " AND " if kept else " WHERE "
-        return f"SELECT * {source}{' WHERE ' if kept else ''}{' AND '.join(kept)}{keyword}({is_bad})"
-    shown = ", ".join("NULL" if fails(each) else sql.text(each) for each in tokens.split(items.start, items.stop, ","))
-    groups = f" GROUP BY {sql.text(select.clause('GROUP'))}" if select.clause("GROUP") else ""
-    return f"SELECT {shown} {source}{' WHERE ' if kept else ''}{' AND '.join(kept)}{groups} HAVING {is_bad}"
+    kept = [_bracketed(node) for node in joined_by(scope.args.get("where"), exp.And) if not fails(node)]
+    source = " ".join(map(sql_of, [*relations_of(scope)[:1], *(scope.args.get("joins") or ())]))
+    if isinstance(scope, exp.Update):
+        source = ", ".join(filter(None, (sql_of(scope.this), source)))
+    shown, last = "*", ""
+    if isinstance(scope, exp.Select) and any(test.node and aggregates(test.node) for test in tests):
+        shown = ", ".join("NULL" if fails(item) else sql_of(item) for item in scope.selects)
+        last = f" {sql_of(scope.args['group']).strip() if scope.args.get('group') else ''} HAVING {is_bad}"
+    elif any(test.node and test.node.find(exp.Window) for test in tests):
+        last = f" QUALIFY {is_bad}"
+    else:
+        kept.append(f"({is_bad})")
+    query = f"SELECT {shown} FROM {source}{' WHERE ' if kept else ''}{' AND '.join(kept)}{last}"
+    ctes = _ctes_seen_from(scope)
+    return f"SELECT * FROM (WITH {', '.join(map(sql_of, ctes))} {query})" if ctes else query
 
 
-def _ctes_of(tokens: Tokens, select: Select) -> range:
-    """The common table expressions that it can see: all of them, or those before its own."""
-    for start in (index for index in range(select.whole.start) if tokens.word(index) == "WITH"):
-        main = tokens.find(start, "SELECT", ")")
-        if main is None or tokens.word(main) == ")":
-            continue
-        ctes = tokens.split(start + 1, main, ",")
-        earlier = [each for each in ctes if each.stop <= select.whole.start]
-        if earlier and select.whole.start < (tokens.find(main, ")") or len(tokens)):
-            return range(start, earlier[-1].stop)
-    return NOWHERE
+def _ctes_seen_from(node: exp.Expr | None) -> list[exp.Expr]:
+    """All of those around it, or those before its own."""
+    ctes: list[exp.Expr] = []
+    came_from = None
+    while node:
+        if isinstance(node, exp.With) and came_from:
+            ctes = node.expressions[: came_from.index] + ctes
+        elif (clause := node.args.get("with_")) and clause is not came_from:
+            ctes = clause.expressions + ctes
+        came_from, node = node, node.parent
+    return ctes

@@ -1,93 +1,75 @@
 """Reads an expression on the clock, such as an hour ago or yesterday, as a length of time."""
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from sqlglot import exp
 
+from pipeline_guardian.model.clock_filters import Limit
 from pipeline_guardian.model.times import DAY, Seconds
-from pipeline_guardian.sql.literals import ADDS_TIME, CLOCKS, TIME_UNITS, interval_length
-from pipeline_guardian.sql.rewriting import Rewrite
-from pipeline_guardian.sql.selects import listed_in
-from pipeline_guardian.sql.tokens import Tokens, Type
+from pipeline_guardian.sql.literals import TIME_UNITS, interval_length
+from pipeline_guardian.sql.trees import function_name, is_the_clock
 
-_PARTS = ("WEEK", "MONTH", "QUARTER", "YEAR")
-_TO_TEXT = ("TO_CHAR", "TO_VARCHAR")
-_TO_A_DAY = ("CURRENT_DATE", "DATE", "TO_DATE", *_TO_TEXT)
-# After any other function, the value may no longer be a time.
-_UNDERSTOOD = (
-    *(*ADDS_TIME, *CLOCKS, *_PARTS, *_TO_A_DAY, "ADD_MONTHS", "DATE_TRUNC", "CAST", "CONVERT_TIMEZONE", "SELECT"),
-    *("TO_TIMESTAMP", "TO_TIMESTAMP_NTZ", "TO_TIMESTAMP_LTZ", "TO_TIMESTAMP_TZ", "SYSTEM$TASK_RUNTIME_INFO"),
-)
+UNKNOWN = Limit(None, 0.0)
+
+_ADDS_TIME = (exp.DateAdd, exp.TimeAdd, exp.TimestampAdd)
+_PARTS: dict[type, str] = {exp.Week: "WEEK", exp.Month: "MONTH", exp.Quarter: "QUARTER", exp.Year: "YEAR"}
 
 
-class Limit(NamedTuple):
-    """One side of the time that a run takes rows from."""
-
-    # The tokens in which the clock is read.
-    place: range
-    # How long before the run it lies, at least. None when the SQL does not show it.
-    back: Seconds | None
-    # The clock is first cut to a whole day, hour or other unit. Zero if it is not.
-    unit: Seconds
+def whole_number(node: exp.Expr) -> int | None:
+    node = node.unnest()
+    return int(node.to_py()) if node.is_int else None
 
 
-def clock_calls(tokens: Tokens, place: range) -> Iterator[range]:
-    for index in place:
-        word = tokens.word(index)
-        is_the_tick = word == "SYSTEM$TASK_RUNTIME_INFO" and not tokens[index + 2].text.upper().startswith("LAST")
-        if word in CLOCKS or is_the_tick:
-            yield range(index, tokens.after(index + 1) if tokens.word(index + 1) == "(" else index + 1)
+def unit_of(node: exp.Expr) -> Seconds | None:
+    return TIME_UNITS.get(node.text("unit").upper())
 
 
-def is_shifted(tokens: Tokens, call: range) -> bool:
-    return tokens.word(call.stop) == "-" or (tokens.word(call.start - 1), tokens.word(call.stop)) == (",", ")")
+def limit_of(node: exp.Expr) -> Limit:
+    """How far the expression lies before the clock, or before the column, that it is worked out from."""
+    if is_the_clock(node) or isinstance(node, exp.Column):
+        return Limit(0.0, DAY if isinstance(node, exp.CurrentDate) else 0.0)
+    if (step := _step(node)) is None:
+        return UNKNOWN
+    operand, added, unit = step
+    inner = limit_of(operand)
+    return Limit(None if added is None or inner.back is None else inner.back - added, max(inner.unit, unit))
 
 
-def limit_at(sql: Rewrite, place: range, *, includes_the_unit: bool = False) -> Limit:
-    tokens = sql.tokens
-    if not _is_understood(tokens, place):
-        return Limit(place, None, 0.0)
-    cuts = [
-        TIME_UNITS.get(tokens[index + 2].text.upper(), DAY) for index in place if tokens.word(index) == "DATE_TRUNC"
-    ]
-    cuts += (
-        TIME_UNITS[word] for index in place if (word := tokens.word(index)) in _PARTS and tokens.word(index + 1) == "("
-    )
-    unit = max([0.0, *cuts, *(DAY for index in place if tokens.word(index) in _TO_A_DAY)])
-    added = time_added(sql, place)
-    return Limit(place, None if added is None else -added - (unit if includes_the_unit else 0.0), unit)
+def _step(node: exp.Expr) -> tuple[exp.Expr, Seconds | None, Seconds] | None:
+    """Its operand, the time that it adds to that, and the unit that it cuts it to. None if it may give no time."""
+    match node:
+        case exp.Select(selects=[only]):
+            return only, 0.0, 0.0
+        case exp.Paren() | exp.Subquery() | exp.Alias():
+            return node.this, 0.0, 0.0
+        case exp.Cast():
+            return node.this, 0.0, DAY if node.is_type("date") else 0.0
+        case exp.ConvertTimezone():
+            return node.args["timestamp"], 0.0, 0.0
+        case exp.DateTrunc() | exp.TimestampTrunc():
+            return node.this, 0.0, unit_of(node) or DAY
+        case exp.TimeToStr() | exp.ToChar() if "%H" in node.text("format") or "HH" in node.text("format").upper():
+            return None
+        case exp.TsOrDsToDate() | exp.Date() | exp.TimeToStr() | exp.ToChar():
+            return node.this, 0.0, DAY
+        case exp.AddMonths():
+            return node.this, _times(node.expression, TIME_UNITS["MONTH"]), 0.0
+        case exp.Add() | exp.Sub():
+            added = _length(node.expression)
+            return node.this, added and (added if isinstance(node, exp.Add) else -added), 0.0
+    if isinstance(node, _ADDS_TIME):
+        return node.this, _times(node.expression, unit_of(node)), 0.0
+    if type(node) in _PARTS:
+        return node.this, 0.0, TIME_UNITS[_PARTS[type(node)]]
+    is_a_conversion = function_name(node).startswith("TO_TIMESTAMP") and node.expressions
+    return (node.expressions[0], 0.0, 0.0) if is_a_conversion else None
 
 
-def _is_understood(tokens: Tokens, place: range) -> bool:
-    called = {tokens.word(index) for index in place if tokens[index].parts and tokens.word(index + 1) == "("}
-    formats = (tokens[index].text.upper() for index in place if tokens[index].type is Type.STRING)
-    prints_the_hour = not called.isdisjoint(_TO_TEXT) and any("HH" in each for each in formats)
-    return called.issubset(_UNDERSTOOD) and not prints_the_hour
+def _length(amount: exp.Expr) -> Seconds | None:
+    """A plain number counts days."""
+    if isinstance(amount, exp.Interval):
+        return interval_length(f"{amount.name} {amount.text('unit')}")
+    return _times(amount, DAY)
 
 
-def time_added(sql: Rewrite, place: range) -> Seconds | None:
-    """None if an amount is not shown."""
-    shifts = list(_shifts(sql, place))
-    return None if None in shifts else sum(filter(None, shifts))
-
-
-def _shifts(sql: Rewrite, place: range) -> Iterator[Seconds | None]:
-    """What is added to the clock. None for an amount that is not shown."""
-    tokens = sql.tokens
-    for index in place:
-        word, sign = tokens.word(index), -1 if tokens.word(index - 1) == "-" else 1
-        if word in ADDS_TIME and len(arguments := listed_in(tokens, index + 1)) == 3:
-            yield _times(sql.text(arguments[1]), TIME_UNITS.get(tokens[arguments[0].start].text.upper()))
-        elif word == "ADD_MONTHS":
-            yield _times(sql.text(listed_in(tokens, index + 1)[-1]), TIME_UNITS["MONTH"])
-        elif word == "INTERVAL":
-            text = tokens[index + 1].text
-            length = interval_length(f"{text} {tokens.word(index + 2)}" if text.isdecimal() else text)
-            yield sign * length if length else None
-        elif word in ("-", "+") and tokens.word(index - 1) != "," and tokens.word(index + 1) != "INTERVAL":
-            is_plain = tokens[index + 1].type is Type.MARK and tokens.word(index + 2) not in ("/", "*", ".")
-            yield _times(word + sql.text(range(index + 1, index + 2)), DAY) if is_plain else None
-
-
-def _times(amount: str, unit: Seconds | None) -> Seconds | None:
-    return int(amount.replace(" ", "")) * unit if unit and re.fullmatch(r"[-+]? ?\d{1,9}", amount) else None
+def _times(amount: exp.Expr, unit: Seconds | None) -> Seconds | None:
+    number = whole_number(amount)
+    return None if number is None or unit is None else number * unit

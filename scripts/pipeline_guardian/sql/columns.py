@@ -1,6 +1,5 @@
 """Which columns of which tables one statement names, by sqlglot. Only `impact` imports this."""
 
-import logging
 from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
 from functools import lru_cache
@@ -16,16 +15,13 @@ from sqlglot.schema import MappingSchema
 from pipeline_guardian.model.names import Name, printed, qualify
 from pipeline_guardian.sql.bare_queries import bare_query
 from pipeline_guardian.sql.literals import TIME_UNITS
+from pipeline_guardian.sql.trees import DIALECT
 
 # A table's columns. Where some are unknown, one entry stands for them all.
 Columns = frozenset[str]
 
 _THE_REST = "*rest of "
-_DIALECT = "snowflake"
 _LONGEST = 200_000
-
-# Without a handler, its warnings would reach the terminal, and they quote the SQL.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 def the_rest_of(table: Name) -> str:
@@ -72,7 +68,7 @@ class _NotResolved(Exception):
 def _parsed(text: str) -> exp.Expr | None:
     """A statement is read against the tables as they are, and as they will be."""
     query = bare_query(text) if len(text) <= _LONGEST else None
-    return normalize_identifiers(parse_one(query, dialect=_DIALECT), dialect=_DIALECT) if query else None
+    return normalize_identifiers(parse_one(query, dialect=DIALECT), dialect=DIALECT) if query else None
 
 
 class _Resolver:
@@ -162,7 +158,7 @@ class _Resolver:
         )
         query = qualify_columns(
             query,
-            dialect=_DIALECT,
+            dialect=DIALECT,
             schema=schema,
             expand_alias_refs=False,
             allow_partial_qualification=True,

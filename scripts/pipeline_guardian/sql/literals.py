@@ -79,6 +79,8 @@ def _is_structural_number(tokens: Tokens, index: int) -> bool:
     counted = tokens.before(index - (3 if tokens.word(index - 2) in ("<", ">") else 2))
     if (start < index and tokens.word(called) in CLOCKS) or (is_compared and tokens.word(counted) in COUNTS_TIME):
         return True
+    if is_compared and tokens[index].text == "1" and tokens.word(counted) == "OVER":  # the first row of each key
+        return True
     # The positions of a GROUP BY, or a precision and a scale.
     while tokens.word(start - 1) == "," and tokens[start - 2].text.isdecimal() and index - start < 100:
         start -= 2

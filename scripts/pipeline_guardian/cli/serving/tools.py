@@ -69,18 +69,32 @@ class Tools:
         report = focus(report, incidents=[incident] if incident else [], objects=[object] if object else [])
         return _answer(render_details(report, _WIDTH).plain if details else render_brief(report, AS_TOOLS), held)
 
-    def verify(self, before: str, after: str = "", paths: Names = None, connection: str = "", as_of: str = "") -> str:
+    def verify(
+        self,
+        before: str,
+        after: str = "",
+        paths: Names = None,
+        connection: str = "",
+        as_of: str = "",
+        incident: str = "",
+    ) -> str:
         """Test whether an incident is fixed, missed rows included.
 
         `before` is the incident's handle, or its evidence as text. The newer evidence is `after` (text or a handle),
-        `paths`, or is collected through `connection`. `as_of` is the time of the newer evidence.
+        `paths`, or is collected through `connection`. `as_of` is the time of the newer evidence. `incident` (an id
+        or a number) judges that one alone.
         """
         earlier = self._gather(before, None, "", None)
-        incident = incident_before(earlier, self._settings, as_of=self._now("", before))
-        adjust = partial(scope_for_verifying, incident, reach_the_onset=True)
+        report, incidents = (
+            incident_before(earlier, self._settings, as_of=self._now("", before)),
+            [incident] if incident else [],
+        )
+        adjust = partial(scope_for_verifying, focus(report, incidents=incidents), reach_the_onset=True)
         collect = partial(self.sources.collect, connection, {"row_budget": math.inf}, adjust) if connection else None
         documents = self._gather(after, paths, "", collect)
-        result = check_the_fix(incident, documents, as_of=self._now(as_of, after), settings=self._settings)
+        result = check_the_fix(
+            report, documents, as_of=self._now(as_of, after), settings=self._settings, incidents=incidents
+        )
         return _answer(render_verification(result, _WIDTH).plain, self._keep(documents, as_of, after))
 
     def impact(

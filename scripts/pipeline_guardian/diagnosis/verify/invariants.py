@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline_guardian.diagnosis.incidents.grouping import Incident
-from pipeline_guardian.diagnosis.missed_windows import MissedWindows
+from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.records import replace
@@ -13,7 +12,10 @@ from pipeline_guardian.model.reports.diagnosis import (
     InvariantEntry,
 )
 from pipeline_guardian.model.times import Instant, iso_or_none
+from pipeline_guardian.recovery.missed_windows import MissedWindows
+from pipeline_guardian.recovery.plan import Planned
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED, WINDOW_COVERED, window_params
+from pipeline_guardian.rules.advice.count_queries import window_counts
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity
@@ -22,28 +24,49 @@ from pipeline_guardian.rules.missed_rows.backfilled import earliest_possible
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 
 
-def post_fix_invariants(incidents: list[Incident], facts: Facts, missed: MissedWindows) -> list[InvariantEntry]:
+def post_fix_invariants(
+    incidents: list[Incident], facts: Facts, missed: MissedWindows, recovery: list[Planned]
+) -> list[InvariantEntry]:
+    comparisons = {
+        comparison.table.id: planned.variables.with_placeholders(comparison.sql)
+        for planned in recovery
+        for comparison in planned.written.comparisons
+        if not comparison.needs_the_script
+    }
     invariants: dict[tuple[str, str], InvariantEntry] = {}
     for incident in incidents:
         for finding in (each for each in incident.findings if each.signal.severity > Severity.LOW):
-            for entry in _entries(finding, incident, missed.of_finding.get(finding, []), facts):
+            for entry in _entries(finding, incident, missed.of_finding.get(finding, []), facts, comparisons):
                 invariants.setdefault((entry.check, entry.node_id), entry)
     return list(invariants.values())
 
 
+def _query_of_the_rows(
+    tables: list[str], finding: Finding, facts: Facts, comparisons: dict[str, str]
+) -> tuple[str, str] | None:
+    """What it measures, and its SQL."""
+    known = [comparisons[table] for table in tables if table in comparisons]
+    if tables and len(known) == len(tables) and (len(known) == 1 or all(sql.startswith("SELECT") for sql in known)):
+        return "both sides", " UNION ALL ".join(known)
+    counts = [window_counts(replace(finding, subject=facts.pipeline[table]), facts) for table in tables[:1]]
+    return ("the table", counts[0]) if counts else None
+
+
 def _entries(
-    finding: Finding, incident: Incident, windows: list[MissedWindow], facts: Facts
+    finding: Finding, incident: Incident, windows: list[MissedWindow], facts: Facts, comparisons: dict[str, str]
 ) -> Iterator[InvariantEntry]:
     def entry(invariant: Invariant, subject: Object, onset: Instant | None, params: dict[str, Any]) -> InvariantEntry:
+        tables = params.get("tables", []) if invariant.is_about_rows else []
+        measured, sql = _query_of_the_rows(tables, finding, facts, comparisons) or (None, None)
         return InvariantEntry(
             id=f"v-{short_hash(invariant.check, subject.id)}",
             node_id=subject.id,
             statement=invariant.statement,
             check=invariant.check,
-            params=params,
+            params=params | ({"query_counts": measured} if measured else {}),
             onset=iso_or_none(onset),
             since=iso_or_none(facts.now),
-            sql=sql_of(invariant.query, [replace(finding, subject=subject)], facts),
+            sql=sql or sql_of(invariant.query, [replace(finding, subject=subject)], facts),
             code=finding.code,
             incident=incident.id,
         )
@@ -54,7 +77,7 @@ def _entries(
         if invariant.check == BACKFILL_RECORDED.check:
             onset = _earliest(lost) or (rule.missing_since(finding, facts) if rule.missing_since else onset)
             onset = onset or earliest_possible(finding.subject, facts)
-            params = window_params(lost)
+            params |= window_params(lost)
         yield entry(invariant, finding.subject, onset, params)
     by_loader: dict[str, list[MissedWindow]] = defaultdict(list)
     for window in windows:

@@ -4,8 +4,8 @@ from collections import Counter
 
 from msgspec import structs
 
-from pipeline_guardian.diagnosis.incidents.grouping import finding_id
 from pipeline_guardian.diagnosis.pseudonyms import pseudonyms_for, safe_name
+from pipeline_guardian.incidents.grouping import finding_id
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.evidence import Confidence
@@ -31,9 +31,14 @@ from pipeline_guardian.rules.advice.backfill_invariants import WINDOW_COVERED
 from pipeline_guardian.rules.catalog import INVARIANT_BY_CHECK
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Invariant
+from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Case, Invariant, Unproven
 
 _TAMPERED = ("mismatch", "foreign")
+_RESULTS: dict[type, InvariantResult] = {Broken: "fail", Unproven: "unknown"}
+_COUNTED = {
+    "both sides": "a comparison of the table with its source, taken as the loader's owner and in its time zone",
+    "the table": "the source's row counts over that time, and the table's own",
+}
 
 
 def _instant(text: str | None) -> Instant | None:
@@ -41,13 +46,21 @@ def _instant(text: str | None) -> Instant | None:
 
 
 def _answer(invariant: Invariant, case: Case) -> Answer:
-    if invariant.overruled_by and isinstance(overruling := invariant.overruled_by(case), str):
+    if invariant.overruled_by and isinstance(overruling := invariant.overruled_by(case), str | Accepted | Unproven):
         return overruling
     for finding in (each for wanted in invariant.fails_on for each in case.facts.all_found(case.subject, wanted)):
         if finding.signal.severity > Severity.LOW:
             suspected = finding.signal.confidence is Confidence.SUSPECTED
             return None if suspected else Broken(f"{finding.code}: {finding.evidence}")
     return invariant.shown(case)
+
+
+def _settled_by(invariant: InvariantEntry, check: Invariant | None, obstacle: str | None) -> str:
+    if obstacle or check is None:
+        return obstacle or "a newer version"
+    if measured := invariant.params.get("query_counts"):
+        return _COUNTED[measured] + FROM_ITS_QUERY
+    return check.needs + (FROM_ITS_QUERY if invariant.sql and check.settled_by_its_query else "")
 
 
 class Verifier:
@@ -65,10 +78,9 @@ class Verifier:
         return None
 
     def test(self, invariant: InvariantEntry) -> CheckedInvariant:
-        result, evidence, needs = self._result(invariant)
-        known = INVARIANT_BY_CHECK.get(invariant.check)
-        if invariant.sql and (known is None or known.settled_by_its_query):
-            needs += FROM_ITS_QUERY
+        check, obstacle = INVARIANT_BY_CHECK.get(invariant.check), self.obstacle()
+        found = Unproven(obstacle[0]) if obstacle else self._answer_to(invariant, check)
+        found = found or Unproven("the evidence does not show it either way")
         return CheckedInvariant(
             id=invariant.id,
             node_id=invariant.node_id,
@@ -76,25 +88,22 @@ class Verifier:
             check=invariant.check,
             incident=invariant.incident,
             sql=invariant.sql or None,
-            result=result,
-            evidence=evidence,
-            settled_by=needs if result == "unknown" else None,
+            result=_RESULTS.get(type(found), "pass"),
+            evidence=found if isinstance(found, str) else found.evidence,
+            settled_by=_settled_by(invariant, check, obstacle and obstacle[1]) if isinstance(found, Unproven) else None,
+            accepted=isinstance(found, Accepted),
         )
 
-    def _result(self, invariant: InvariantEntry) -> tuple[InvariantResult, str, str]:
-        check, node = INVARIANT_BY_CHECK.get(invariant.check), self._nodes.get(invariant.node_id)
-        if obstacle := self.obstacle():
-            return "unknown", *obstacle
+    def _answer_to(self, invariant: InvariantEntry, check: Invariant | None) -> Answer:
+        node = self._nodes.get(invariant.node_id)
         if check is None:
-            return "unknown", "this version does not know the check", "a newer version"
+            return Unproven("this version does not know the check")
         if node is None:
-            return "unknown", "the object is not in the evidence", check.needs
+            return Unproven("the object is not in the evidence")
         since = _instant(invariant.since) or self._since or 0.0
-        case = Case(self._facts.pipeline[node], self._facts, since, _instant(invariant.onset), invariant.params)
-        found = _answer(check, case)
-        if isinstance(found, Broken):
-            return "fail", found.evidence, ""
-        return ("pass", found, "") if found else ("unknown", "the evidence does not show it either way", check.needs)
+        return _answer(
+            check, Case(self._facts.pipeline[node], self._facts, since, _instant(invariant.onset), invariant.params)
+        )
 
     def recreated_streams(self) -> list[InvariantEntry]:
         """A fix that recreated a stream dropped its unread changes, whatever the fault was."""
@@ -124,15 +133,23 @@ class Verifier:
                     added.setdefault(node, backfilled)
         return list(added.values())
 
-    def new_faults(self) -> list[NewFault]:
+    def new_faults(self, whole: Report) -> list[NewFault]:
         """Findings at or below the incidents' objects that the earlier report did not have, or had as less severe."""
         pipeline = self._facts.pipeline
-        earlier: list[FindingEntry | MutedFinding] = [*self._before.findings, *self._before.muted]
+        earlier: list[FindingEntry | MutedFinding] = [*whole.findings, *whole.muted]
         known = {(each.code, each.node_id): Severity[each.severity.upper()] for each in earlier}
-        below = pipeline.downstream(self._nodes[node] for _, node in known if node in self._nodes)
+        judged = earlier if whole is self._before else self._before.findings
+        below = pipeline.downstream(self._nodes[each.node_id] for each in judged if each.node_id in self._nodes)
         # Rows that were already known to be missing are no new fault, and their invariant fails.
         missed = (each.node_id for each in self._before.post_fix_invariants if each.check == WINDOW_COVERED.check)
         known |= {(Code.WINDOW_MISSED, node): Severity.CRITICAL for node in missed}
+        lacking = (
+            table
+            for each in self._before.post_fix_invariants
+            for table in each.params.get("tables", ())
+            if "query_counts" in each.params
+        )
+        known |= {(Code.RECONCILIATION_VARIANCE, table): Severity.CRITICAL for table in lacking}
         return [
             NewFault(
                 id=finding_id(each),
@@ -168,10 +185,11 @@ def _overall(results: list[CheckedInvariant], *, has_new_faults: bool) -> Overal
     return "mended" if seen == {"pass"} else "not_shown"
 
 
-def build_verification(before: Report, facts: Facts) -> Verification:
+def build_verification(before: Report, whole: Report, facts: Facts) -> Verification:
+    """`before` is the part of the `whole` report that is judged. A fault that the rest had is not new."""
     verifier = Verifier(before, facts)
     results = [verifier.test(invariant) for invariant in before.post_fix_invariants + verifier.recreated_streams()]
-    faults = [] if verifier.obstacle() else verifier.new_faults()
+    faults = [] if verifier.obstacle() else verifier.new_faults(whole)
     serious = [each for each in faults if each.severity in ("high", "critical")]
     results += map(_no_new_fault, serious)
     counts = Counter(each.result for each in results)

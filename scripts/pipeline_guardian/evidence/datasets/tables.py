@@ -131,6 +131,7 @@ _MEASURES = (
     "source_count",
     "target_total",
     "source_total",
+    "differing_rows",
     "duplicate_keys",
     "duplicate_rows",
     "failed_assertions",

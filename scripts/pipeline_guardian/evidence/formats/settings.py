@@ -103,7 +103,7 @@ def _backfill(given: GivenBackfill, time_format: TimeFormat) -> Backfill:
     end = _time(given.end, "end", given.object, time_format)
     if start >= end:
         raise EvidenceError(f"settings: the backfill of {safe_label(given.object)} ends before it starts.")
-    return Backfill(given.object, start, end)
+    return Backfill(given.object, start, end, given.reason or None)
 
 
 def _column(name: str) -> str:
@@ -116,6 +116,8 @@ def _knowledge(given: GivenObject) -> ObjectSettings:
         freshness=None if given.freshness is UNSET else _duration(given.freshness, "freshness"),
         key=tuple(map(_column, given.key)),
         time_column=_column(given.time_column) if given.time_column else None,
+        written_at_column=_column(given.written_at_column) if given.written_at_column else None,
+        keeps_every_row=None if given.keeps_every_row is UNSET else given.keeps_every_row,
         control_column=_column(given.control_column) if given.control_column else None,
         tolerance=None if given.tolerance is UNSET else given.tolerance,
         idempotent=None if given.idempotent is UNSET else given.idempotent,

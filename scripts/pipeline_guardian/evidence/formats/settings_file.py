@@ -27,6 +27,8 @@ class GivenObject(Struct, forbid_unknown_fields=True):
     freshness: Duration | UnsetType = UNSET
     key: Annotated[tuple[Text, ...], Meta(description="a list of columns")] = ()
     time_column: Text | UnsetType = UNSET
+    written_at_column: Text | UnsetType = UNSET
+    keeps_every_row: bool | UnsetType = UNSET
     control_column: Text | UnsetType = UNSET
     tolerance: Share | UnsetType = UNSET
     idempotent: bool | UnsetType = UNSET
@@ -41,6 +43,7 @@ class GivenBackfill(Struct, forbid_unknown_fields=True):
     object: Text
     start: Time
     end: Time
+    reason: Text | UnsetType = UNSET
 
 
 class GivenMute(Struct, forbid_unknown_fields=True, kw_only=True):

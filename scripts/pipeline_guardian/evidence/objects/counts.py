@@ -12,7 +12,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant, latest
 
-_MEASURES = ("target_count", "source_count", "target_total", "source_total")
+_MEASURES = ("target_count", "source_count", "target_total", "source_total", "differing_rows")
 _NO_TABLE = "the row names no table. Include TABLE_NAME."
 
 

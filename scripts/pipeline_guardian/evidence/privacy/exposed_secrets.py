@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.privacy.labels import SECRET_WORD, holds_a_credential
 from pipeline_guardian.model.patterns import regex
 
 _COLUMNS = (
@@ -53,6 +54,13 @@ def _holds_a_secret(text: str) -> bool:
         _ANNOUNCES.search(text[max(run.start() - _ANNOUNCED_WITHIN, 0) : run.start()].lower()) and _is_random(run[0])
         for run in _LONG_RUN.finditer(text)
     )
+
+
+def may_be_a_credential(literal: str, follows: str) -> bool:
+    """For a literal of SQL that is otherwise printed. A false alarm here costs only the filling in of a variable."""
+    is_announced = re.search(rf"{SECRET_WORD}|salt|pepper", follows, re.IGNORECASE)
+    looks_random = any(_is_random(run) or re.fullmatch("[0-9a-f]{32,}", run) for run in _LONG_RUN.findall(literal))
+    return bool(is_announced) or looks_random or holds_a_credential(literal)
 
 
 def _any_holds_a_secret(cells: Iterable[object]) -> bool:

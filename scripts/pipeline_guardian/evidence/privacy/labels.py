@@ -22,7 +22,7 @@ SECRET_WORD = (
 _ESCAPED_QUOTE = r"""\\*+['"]"""
 _FLAGS = re.IGNORECASE | re.DOTALL
 # These are compiled on first use, which many runs never reach.
-_SECRETS = (
+_CREDENTIALS = (
     (r"-----BEGIN [A-Z ]{0,40}KEY-----.*?(?:-----END [A-Z ]{0,40}KEY-----|\Z)", MASK),
     (r"(://)(?:[^\s/:]{1,100}+:(?!\d++/)\S{1,300}|[^\s/]{1,300})@", rf"\1{MASK}@"),
     (r"(?<=[^\s?])\?[\w%.~-]{1,100}+=[^\s'\"]*+", f"?{MASK}"),
@@ -38,8 +38,8 @@ _SECRETS = (
     (rf"(--(?:{SECRET_WORD})[\w-]{{0,20}}+ |(?<![\w.])sig=)[^\s&]++", rf"\1{MASK}"),
     (r"(?<![\w-])eyJ[\w-]{6,}+\.[\w-]++\.?[\w-]*+", MASK),
     (r"(?-i:\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\b(?:gh[pousr]_|github_pat_|xox[abprs]-|sk[-_]|AIza)[\w-]{16,}+)", MASK),
-    (r"(?<![\w.+-])[\w.+-]++(?:@|%40)[\w-]++(?:\.[\w-]++)++", MASK),
 )
+_SECRETS = (*_CREDENTIALS, (r"(?<![\w.+-])[\w.+-]++(?:@|%40)[\w-]++(?:\.[\w-]++)++", MASK))
 
 _PLAIN_BYTES = (string.ascii_letters + string.digits + "_./:=+-$").encode()
 # In plain bytes, every secret above holds one of these.
@@ -55,6 +55,10 @@ def without_secrets(text: str) -> str:
     for pattern, replacement in _SECRETS:
         text = re.sub(pattern, replacement, text, flags=_FLAGS)
     return text
+
+
+def holds_a_credential(text: str) -> bool:
+    return len(text) > LONGEST_READ or any(re.search(pattern, text, _FLAGS) for pattern, _ in _CREDENTIALS)
 
 
 def one_line(text: str) -> str:

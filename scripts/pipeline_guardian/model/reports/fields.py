@@ -33,7 +33,7 @@ CauseName = Annotated[str, Meta(pattern="^[a-z_]+$")]
 NodeId = Annotated[str, Meta(min_length=1), Masked.NODE]
 Id = Annotated[str, Meta(min_length=1), Masked.ID]
 Sentence = Annotated[str, Meta(min_length=1), Masked.SENTENCE]
-Query = Annotated[str, Meta(pattern="^(SELECT|SHOW) "), Masked.SQL]
+Query = Annotated[str, Meta(pattern="^(SELECT|SHOW|LIST) "), Masked.SQL]
 Runbook = Annotated[str, Meta(pattern="^-- "), Masked.SQL]
 # The user's own SQL, without its literals and comments.
 UserStatement = Annotated[str, Meta(min_length=1), Masked.STATEMENT]

@@ -22,6 +22,8 @@ class CheckedInvariant(Struct, kw_only=True):
     result: InvariantResult
     evidence: Sentence
     settled_by: str | None
+    # It passes because the settings accept it with a reason, and nothing was measured.
+    accepted: bool = False
 
 
 class NewFault(Struct, kw_only=True):

@@ -4,14 +4,15 @@ from typing import Any
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.history import Outcome, Run
-from pipeline_guardian.model.objects import Pipe, Stream, Task, history_of
+from pipeline_guardian.model.objects import Pipe, Stored, Stream, Task, history_of
 from pipeline_guardian.model.times import HOUR, Instant, iso, latest
 from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Invariant
-from pipeline_guardian.rules.missed_rows.backfilled import backfills_of, counts_agree, is_backfilled
+from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Case, Invariant, Unproven
+from pipeline_guardian.rules.missed_rows.backfilled import backfills_of, counts_agree, is_accepted, is_backfilled
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.rules.signals.counts import disagreements
 
 
 def _instant(text: str | None) -> Instant | None:
@@ -19,12 +20,26 @@ def _instant(text: str | None) -> Instant | None:
 
 
 def is_covered(case: Case, tables: list[str], end: Instant) -> Answer:
-    start = case.onset
+    """Each table needs proof, or else the team's reason for doing without."""
+    facts, start = case.facts, case.onset
     span = f"{iso(start) if start else 'the start of the gap'} to {iso(end)}"
-    if is_backfilled(case.subject, tables, start, end, case.facts):
-        return f"the settings record a backfill that covers {span}"
-    if counts_agree(tables, start, end, case.facts):
+    unproven = [table for table in tables if not counts_agree([table], start, end, facts, case.since)]
+    if tables and not unproven:
         return f"row counts match the source's from {span}"
+    if is_accepted(case.subject, unproven, start, end, facts):
+        return Accepted(f"the settings accept {span} with a reason, and nothing was measured")
+    for table in (facts.pipeline[node] for node in unproven if node in facts.pipeline.graph):
+        if isinstance(table, Stored) and any(
+            (count.checked_at or 0.0) > case.since for count in disagreements(table, facts)
+        ):
+            return Broken(f"{table.id} does not match its source")
+    return _only_recorded(case, unproven, end)
+
+
+def _only_recorded(case: Case, tables: list[str], end: Instant) -> Answer:
+    span = f"{iso(case.onset) if case.onset else 'the start of the gap'} to {iso(end)}"
+    if is_backfilled(case.subject, tables, case.onset, end, case.facts):
+        return Unproven(f"the settings record a backfill of {span}, and nothing shows that its rows are there")
     if any(backfills_of(case.subject, tables, case.facts)):
         return Broken(f"no recorded backfill that has ended covers {span}")
     return None
@@ -32,9 +47,23 @@ def is_covered(case: Case, tables: list[str], end: Instant) -> Answer:
 
 def backfill_recorded(case: Case) -> Answer:
     """A new stream starts at its creation, so the backfill must reach that far."""
-    recreated = case.subject.created_on if isinstance(case.subject, Stream) else None
-    end = latest(recreated, _instant(case.params.get("end")), case.onset) or 0.0
+    stream = case.subject if isinstance(case.subject, Stream) else None
+    if stream and case.params.get("was_stale") and _was_read_after_all(stream, case):
+        return "the stream was kept, and its tasks have read it since, so it lost nothing"
+    end = latest(stream.created_on if stream else None, _instant(case.params.get("end")), case.onset) or 0.0
     return is_covered(case, case.params.get("tables", []), end)
+
+
+def _was_read_after_all(stream: Stream, case: Case) -> bool:
+    consumers = case.facts.derived.uses[stream.id].consumers
+    runs = (task.history.last_success for task in consumers)
+    is_the_same = stream.created_on is not None and stream.created_on < case.since and case.listed_anew
+    return (
+        is_the_same
+        and stream.stale is False
+        and bool(consumers)
+        and all(run and not run.failure and run.began > case.since for run in runs)
+    )
 
 
 def _delivered_again(case: Case) -> Instant | None:
@@ -69,21 +98,23 @@ def window_params(windows: list[MissedWindow]) -> dict[str, Any]:
     }
 
 
-A_RECORD = "a [[backfills]] entry in the settings, with start and end, or row counts from both sides"
+COUNTS = "row counts of the table and of its source over that time"
 BACKFILL_RECORDED = Invariant(
     "backfill_recorded",
     "The rows that the stream lost are backfilled.",
     queries.show,
     shown=backfill_recorded,
-    needs=A_RECORD,
+    needs=COUNTS,
     settled_by_its_query=False,
+    is_about_rows=True,
 )
 WINDOW_COVERED = Invariant(
     "window_covered",
     "The rows that it missed have been loaded.",
     queries.history,
     shown=_window_covered,
-    needs=A_RECORD,
+    needs=COUNTS,
     fails_on=(Code.WINDOW_MISSED,),
     settled_by_its_query=False,
+    is_about_rows=True,
 )

@@ -195,7 +195,7 @@ FILES_LOADED = Invariant(
     "Each refused file has since been loaded whole.",
     queries.loads,
     shown=_files_loaded,
-    needs="each file's new load, or a recorded backfill",
+    needs="each file's new load",
     fails_on=(Trait.LOSES_DATA,),
     params=_refused_files,
     overruled_by=backfill_recorded,

@@ -38,6 +38,14 @@ def ddl(each: Object) -> str:
     return f"SELECT GET_DDL('{each.kind}', {literal(identifier(each.name))})"
 
 
+def procedure_definition(name: Name) -> str:
+    catalog = quoted(name[0]) if len(name) == 3 else "SNOWFLAKE"
+    return (
+        f"SELECT procedure_definition FROM {catalog}.INFORMATION_SCHEMA.PROCEDURES"
+        f" WHERE procedure_name = {literal(name[-1])}"
+    )
+
+
 def for_all(query: ObjectQuery, objects: Sequence[Object], age: Seconds) -> str:
     """`age` is that of the onset. Only a history can serve several objects."""
     each, days = objects[0], math.ceil(age / DAY) + 1

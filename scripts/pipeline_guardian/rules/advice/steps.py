@@ -4,14 +4,9 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.names import may_be_the_same, name_as_given
 from pipeline_guardian.model.objects import Object, Pipe, history_of
 from pipeline_guardian.rules.advice import count_queries, queries
-from pipeline_guardian.rules.advice.situation import Situation
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.engine.rule import FindingQuery, Phase, Step, Written
-from pipeline_guardian.rules.fixes.backfills import backfill
-from pipeline_guardian.rules.fixes.bad_rows import find_bad_rows, validate_the_load
-from pipeline_guardian.rules.fixes.causes import fix_the_cause
-from pipeline_guardian.rules.fixes.pipes import copy_old_files, refresh_the_pipe
+from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Phase, Step
 
 DUPLICATES = FindingQuery(count_queries.duplicates)
 WINDOW_COUNTS = FindingQuery(count_queries.window_counts)
@@ -67,7 +62,7 @@ FIND_BAD_ROWS = Step(
     queries.history,
     risk="cost: it scans the source, and shows you its rows",
     stop_if="It returns no row. Then the rows have since been changed, or another expression fails.",
-    write=find_bad_rows,
+    fix=Fix.FIND_BAD_ROWS,
 )
 VALIDATE_THE_LOAD = Step(
     Phase.PRESERVE,
@@ -75,7 +70,7 @@ VALIDATE_THE_LOAD = Step(
     queries.loads,
     risk="cost: it reads the files again, and shows you their rows",
     stop_if="It is refused. It does not support a COPY that transforms JSON or Parquet, or MATCH_BY_COLUMN_NAME.",
-    write=validate_the_load,
+    fix=Fix.VALIDATE_THE_LOAD,
 )
 COUNT_DUPLICATES = Step(
     Phase.CHECK, "Count the duplicates in {name}.", DUPLICATES, risk="cost: it scans the table", when=table_exists
@@ -87,32 +82,31 @@ FIX_THE_CAUSE = Step(
     risk="freshness: a wrong change can also stop whatever else uses the same object, role or warehouse",
     stop_if="The fault has changed since this report, or the fix would drop or replace something that is not saved.",
     unless=(Cause.UPSTREAM, Cause.STREAM_STALE),
-    write=fix_the_cause,
+    fix=Fix.REMOVE_THE_CAUSE,
 )
 BACKFILL = Step(
     Phase.REPLAY,
     "Backfill what {name} missed, with a statement that is safe to run twice.",
     queries.history,
-    risk="duplicates: part of the window may have arrived, so the statement must match on a true key",
+    risk="duplicates: part of the window may have arrived, so a backfill must pass over the rows that are there",
     stop_if="The source no longer holds the window, or has several rows for one key and the statement picks none.",
-    write=backfill,
+    fix=Fix.BACKFILL,
 )
-COPY_OLDER_FILES = Step(
+RESUME_AFTER_A_BACKFILL = Step(
     Phase.REPLAY,
-    "COPY the files that {name} missed over 7 days ago. They are too old for a pipe refresh.",
-    queries.loads,
-    risk="duplicates: COPY does not know what the pipe has loaded, so list only files that it missed",
-    stop_if="The pipe still has files in its queue, or a listed file has already added rows.",
-    write=copy_old_files,
-    unless=(Cause.CLONED,),
+    "Resume the task that the backfill suspended.",
+    queries.show,
+    risk="cost: the first run takes all that has come since the backfill",
+    stop_if="The backfill has not run to its end.",
+    resumes=True,
 )
 RELOAD_MISSED_FILES = Step(
     Phase.REPLAY,
     "Refresh {name} from the time of its last load. That reaches back 7 days, and skips files that failed.",
     queries.loads,
     risk="duplicates: a recreated pipe has forgotten its own loads, and only MODIFIED_AFTER prevents repeats",
-    stop_if="The time of the last good load is unknown.",
-    write=refresh_the_pipe,
+    stop_if="The pipe is not running, or the files were loaded another way than by COPY into this table.",
+    fix=Fix.LOAD_MISSED_FILES,
     unless=(Cause.CLONED,),
 )
 PROVE_IDEMPOTENCY = Step(
@@ -143,7 +137,3 @@ ASK_THE_PRODUCER = Step(
     stop_if="The source really was quiet, as on a holiday.",
     origin_only=True,
 )
-
-
-def unless_a_change_is_known(situation: Situation) -> Written | None:
-    return None if situation.suspect else Written()

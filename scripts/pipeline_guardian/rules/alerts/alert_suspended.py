@@ -6,13 +6,11 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.objects import Alert
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED
-from pipeline_guardian.rules.advice.situation import Situation, owner_of
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.alerts.alert_failed import ALERT_EVALUATES, CHECK_BY_HAND, unwatched_time
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step, Written
-from pipeline_guardian.sql.quoting import identifier
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 
 
 def _suspended(alert: Alert, facts: Facts) -> Signal | None:
@@ -31,11 +29,6 @@ def _suspended(alert: Alert, facts: Facts) -> Signal | None:
 
 def _explained_by(finding: Finding, facts: Facts) -> Candidates:
     yield facts.found(finding.subject, Code.ALERT_FAILED)
-
-
-def _resume(situation: Situation) -> Written:
-    alert = situation.subject
-    return Written(statements=[f"ALTER ALERT {identifier(alert.name)} RESUME"], role=owner_of(alert, "alert"))
 
 
 RULE = Rule(
@@ -59,7 +52,7 @@ RULE = Rule(
             queries.show,
             risk="cost: it may send at once whatever is true now",
             stop_if="Its condition or its action still fails when run by hand.",
-            write=_resume,
+            fix=Fix.RESUME_THE_ALERT,
             resumes=True,
         ),
     ),

@@ -7,17 +7,9 @@ from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW, is_seen_anew
-from pipeline_guardian.rules.advice.situation import Situation
-from pipeline_guardian.rules.deployments.terraform_forms import terraform_form
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import SafeForm, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step, Written
-
-
-def _safe_form(situation: Situation) -> Written | None:
-    in_terraform = terraform_form(situation.finding)
-    form = SafeForm(in_terraform) if in_terraform else situation.finding.signal.safe_form
-    return Written(form.action, form.statements) if form and situation.is_first_for(form.action) else None
+from pipeline_guardian.rules.engine.finding import Signal, Trait
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, Rule, Stage, Step
 
 
 def rule_for_a_change(
@@ -41,7 +33,7 @@ def rule_for_a_change(
             risk="cost: an edit of the change before it is merged",
             stop_if="The effect is intended. Then put an ignore comment with the reason above the statement, or mute"
             " the finding in the settings.",
-            write=_safe_form,
+            fix=Fix.USE_THE_SAFE_FORM,
         ),
     )
     return Rule(code, on, check, Stage.STATES, "the change", headline, meaning, severity, steps, (invariant,))

@@ -13,8 +13,7 @@ from pipeline_guardian.rules.advice.invariants import NEW_ROW, REFRESH_SUCCEEDS,
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.dynamic_tables import set_a_target_lag
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.rules.signals.lag import lag_of
 
@@ -85,7 +84,7 @@ RULE = Rule(
             queries.show,
             risk="cost: the whole chain starts to refresh on that lag",
             stop_if="Its source's change history has expired. Then recreate it.",
-            write=set_a_target_lag,
+            fix=Fix.SET_A_TARGET_LAG,
             origin_only=True,
         ),
     ),

@@ -13,11 +13,9 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import has_succeeded
-from pipeline_guardian.rules.advice.steps import unless_a_change_is_known
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.dynamic_tables import keep_the_inputs
+from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Fix, Invariant, Phase, Rule, Stage, Step
 
 
 def _reinitialized(table: DynamicTable, facts: Facts) -> Signal | None:
@@ -59,7 +57,7 @@ RULE = Rule(
             Phase.CHECK,
             "Find what is replaced upstream of {name} just before each rebuild.",
             queries.refreshes,
-            write=unless_a_change_is_known,
+            fix=Fix.LOOK_FOR_A_CHANGE,
         ),
         Step(
             Phase.CHANGE,
@@ -67,7 +65,7 @@ RULE = Rule(
             queries.ddl,
             risk="cost: the change can cause one more rebuild",
             stop_if="The rebuilds match deployments, not a scheduled job.",
-            write=keep_the_inputs,
+            fix=Fix.KEEP_THE_INPUTS,
         ),
     ),
     invariants=(

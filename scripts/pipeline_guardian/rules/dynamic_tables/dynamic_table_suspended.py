@@ -13,8 +13,7 @@ from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, NOT_SUS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.dynamic_tables import resume_the_table
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with
 from pipeline_guardian.rules.signals.change_history import as_a_stop
 from pipeline_guardian.rules.signals.current_failure import failing
@@ -88,7 +87,7 @@ RULE = Rule(
             queries.show,
             risk="cost: the first refresh takes the whole backlog, and may reinitialize",
             stop_if="The error that suspended it is not fixed, or the source's change history has expired.",
-            write=resume_the_table,
+            fix=Fix.RESUME_THE_TABLE,
             resumes=True,
             unless=(Cause.UPSTREAM, Cause.CLONED),
         ),

@@ -14,8 +14,7 @@ from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.causes import fix_the_cause
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
 from pipeline_guardian.rules.signals.lag import lag_of
 
@@ -114,7 +113,7 @@ RULE = Rule(
             queries.warehouse,
             risk="cost: more compute, or freshness: a looser target",
             stop_if="The latest refreshes are quick again. One bulk change can explain one slow refresh.",
-            write=fix_the_cause,
+            fix=Fix.REMOVE_THE_CAUSE,
             only=(Cause.SLOW_REFRESH, Cause.QUEUED),
         ),
     ),

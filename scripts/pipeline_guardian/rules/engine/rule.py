@@ -1,7 +1,7 @@
 """A finding code: its check, and the texts that go with it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
@@ -9,7 +9,6 @@ from msgspec import Struct
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Load, Outcome, Run
-from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, history_of
 from pipeline_guardian.model.reports.fields import Tier
 from pipeline_guardian.model.times import Instant
@@ -18,7 +17,6 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
 
 if TYPE_CHECKING:
-    from pipeline_guardian.rules.advice.situation import Situation
     from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 
 
@@ -56,17 +54,35 @@ class Phase(IntEnum):
         return "change" if self is Phase.CHANGE else "replay"
 
 
-class Written(NamedTuple):
-    """What a step says in one incident. None keeps the step's own."""
+class Fix(Enum):
+    """What `recovery/` writes for a step: its statements, and its words for one incident."""
 
-    action: str | None = None
-    # The statements that change things, and the role that must run them: its name, or words that describe it.
-    statements: Sequence[str] = ()
-    role: Name | str | None = None
-    sql: str | None = None
-    sql_role: str | None = None
-    # Its statements can be run twice, whatever the object's own can.
-    is_safe_twice: bool = False
+    REMOVE_THE_CAUSE = auto()
+    FIND_BAD_ROWS = auto()
+    VALIDATE_THE_LOAD = auto()
+    LOOK_FOR_A_CHANGE = auto()
+    BACKFILL = auto()
+    BACKFILL_AFTER_A_LOSS = auto()
+    RUN_AGAIN = auto()
+    RESUME_TASKS = auto()
+    SUSPEND_THE_ROOT = auto()
+    CANCEL_THE_RUN = auto()
+    RESTART_THE_GRAPH = auto()
+    UNDROP = auto()
+    KEEP_THE_SOURCE = auto()
+    KEEP_HISTORY_LONGER = auto()
+    RECREATE_THE_STREAM = auto()
+    MOVE_THE_STREAM = auto()
+    SPLIT_THE_STREAM = auto()
+    RESUME_THE_PIPE = auto()
+    LOAD_MISSED_FILES = auto()
+    COPY_REFUSED_FILES = auto()
+    RESUME_THE_TABLE = auto()
+    SET_A_TARGET_LAG = auto()
+    KEEP_THE_INPUTS = auto()
+    RESTART_AUTO_REFRESH = auto()
+    RESUME_THE_ALERT = auto()
+    USE_THE_SAFE_FORM = auto()
 
 
 class Step(Struct, frozen=True):
@@ -81,8 +97,8 @@ class Step(Struct, frozen=True):
     query: ObjectQuery | FindingQuery
     risk: str = "cost: one read-only query"
     stop_if: str = "The query returns nothing or is refused. That shows a missing privilege, not health."
-    # Writes it for one incident, or gives None where it cannot apply.
-    write: Callable[["Situation"], Written | None] | None = None
+    # The step is left out where its fix cannot apply.
+    fix: Fix | None = None
     # It buys time, so it goes before the changes that would otherwise precede it.
     urgent: bool = False
     # It starts something again, so it waits for every other change.
@@ -126,8 +142,20 @@ class Broken(NamedTuple):
     evidence: str
 
 
+class Accepted(NamedTuple):
+    """The team lets it pass on purpose, with nothing measured."""
+
+    evidence: str
+
+
+class Unproven(NamedTuple):
+    """Somebody says that it holds, and nothing shows it."""
+
+    evidence: str
+
+
 # Text is the evidence that an invariant holds. None means that the evidence does not show either way.
-Answer = str | Broken | None
+Answer = str | Broken | Accepted | Unproven | None
 
 
 class Invariant(Struct, frozen=True):
@@ -148,6 +176,8 @@ class Invariant(Struct, frozen=True):
     applies: Callable[[Finding], bool] = lambda finding: True
     # False when only the team's word, in the settings, can settle it.
     settled_by_its_query: bool = True
+    # It is about the rows of a missed window, so the comparison of their backfill is its query.
+    is_about_rows: bool = False
 
 
 class Stage(IntEnum):

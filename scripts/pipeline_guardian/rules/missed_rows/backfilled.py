@@ -43,13 +43,23 @@ def is_backfilled(subject: Object, tables: Sequence[str], start: Instant | None,
     return all(_covers(each, start, end, facts.now or 0.0) for each in backfills_of(subject, tables, facts))
 
 
-def counts_agree(tables: Sequence[str], start: Instant | None, end: Instant, facts: Facts) -> bool:
-    """Each table's row counts match its source's over the whole window, and were taken after it."""
+def is_accepted(subject: Object, tables: Sequence[str], start: Instant | None, end: Instant, facts: Facts) -> bool:
+    """Entries that each give a reason cover it."""
+    recorded = backfills_of(subject, tables, facts)
+    return all(
+        _covers([entry for entry in entries if entry.reason], start, end, facts.now or 0.0) for entries in recorded
+    )
+
+
+def counts_agree(
+    tables: Sequence[str], start: Instant | None, end: Instant, facts: Facts, since: Instant = 0.0
+) -> bool:
+    """Each table's row counts match its source's over the whole window, and were taken after it and after `since`."""
 
     def agrees(table: Object) -> bool:
         if not isinstance(table, Stored) or disagreements(table, facts):
             return False
-        newer = (each for each in compared(table) if (each.checked_at or 0.0) > end)
+        newer = (each for each in compared(table) if (each.checked_at or 0.0) > max(end, since))
         counted = [Backfill("", each.start or 0.0, min(each.end or end, end)) for each in newer]
         return _covers(counted, start or 0.0, end, end)
 

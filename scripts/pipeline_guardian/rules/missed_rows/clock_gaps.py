@@ -6,13 +6,13 @@ from datetime import UTC, timedelta, tzinfo
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from pipeline_guardian.model.clock_filters import ClockFilter
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.schedules import Cron, Schedule, tick_after, usual_interval
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds, as_datetime
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.sql.clock_filters import ClockFilter
 from pipeline_guardian.sql.literals import TIME_UNITS
 
 

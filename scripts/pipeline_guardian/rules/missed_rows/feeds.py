@@ -6,14 +6,11 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.model.clock_filters import ClockFilter, Filters
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Stored, Stream, Task, View
 from pipeline_guardian.model.statements import ADDS_NO_ROWS, Statement, Verb
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.sql.clock_filters import ClockFilter, Filters, filters_of
-from pipeline_guardian.sql.clock_limits import clock_calls
-from pipeline_guardian.sql.rewriting import Rewrite
-from pipeline_guardian.sql.selects import selects_in
 from pipeline_guardian.sql.tokens import HOLE
 
 # A table that is built in more steps than this gets no backfill statement, and a report names only so many tables.
@@ -25,7 +22,7 @@ class Feed(Struct, frozen=True):
 
     table: Object
     # The statements that lead to it, in order. Empty when they are hidden.
-    steps: tuple[Rewrite, ...]
+    steps: tuple[Statement, ...]
     streams: tuple[Stream, ...]
     clock: ClockFilter | None
     # Whether the next run takes what earlier ones left, and why. A clock filter overrules both.
@@ -33,9 +30,6 @@ class Feed(Struct, frozen=True):
     why: str
     # The tables that it only looks things up in.
     lookups: frozenset[Name] = frozenset()
-
-    def clocks_of(self, sql: Rewrite) -> list[ClockFilter]:
-        return [each for each in filters_of(sql).clocks if each.table not in self.lookups] if self.clock else []
 
 
 def feeds_of(task: Task, facts: Facts) -> list[Feed]:
@@ -70,12 +64,11 @@ def _leading_to(table: Name | None, statements: list[Statement], writers: dict[N
 
 def _feed(task: Task, table: Object, statements: list[Statement], written: Collection[Name], facts: Facts) -> Feed:
     statements = _without_a_full_reload(statements)
-    steps = tuple(Rewrite(each, is_masked=facts.evidence.is_masked) for each in statements)
-    loading = [each for each in steps if each.statement.verb not in ADDS_NO_ROWS]
-    read = list(filter(None, (facts.pipeline.find(name) for each in loading for name in each.statement.reads)))
+    loading = [each for each in statements if each.verb not in ADDS_NO_ROWS]
+    read = list(filter(None, (facts.pipeline.find(name) for each in loading for name in each.reads)))
     streams = tuple(facts.pipeline.behind_views(read, Stream))
-    views = (Rewrite(Statement(Verb.SELECT, source=each.definition or "")) for each in read if isinstance(each, View))
-    filters = [filters_of(each) for each in [*loading, *views]]
+    views = (Statement(Verb.SELECT, source=each.definition or "") for each in read if isinstance(each, View))
+    filters = [_filters_of(each, facts) for each in [*loading, *views] if each.source and each.verb is not Verb.LOAD]
     own = [each for each in statements if facts.pipeline.find(each.writes[0]) is table] or statements
     is_rebuilt = any(each.clears or each.verb is Verb.REFRESH for each in own)
     # Beside a stream or a high-water mark, a filter on another table picks from a lookup.
@@ -91,7 +84,15 @@ def _feed(task: Task, table: Object, statements: list[Statement], written: Colle
         catches_up, why = True, f"{task.id} rebuilds the table on every run."
     else:
         catches_up, why = _without_a_stream(task, loading, filters, written, facts)
-    return Feed(table, steps, streams, next(iter(clocks), None), catches_up, why, frozenset(filter(None, others)))
+    return Feed(
+        table, tuple(statements), streams, next(iter(clocks), None), catches_up, why, frozenset(filter(None, others))
+    )
+
+
+def _filters_of(statement: Statement, facts: Facts) -> Filters:
+    from pipeline_guardian.sql.clock_filters import filters_of  # sqlglot is slow to import
+
+    return filters_of(statement, is_masked=facts.evidence.is_masked)
 
 
 def _without_a_full_reload(statements: list[Statement]) -> list[Statement]:
@@ -107,9 +108,8 @@ def _without_a_full_reload(statements: list[Statement]) -> list[Statement]:
 
 
 def _without_a_stream(
-    task: Task, steps: list[Rewrite], filters: list[Filters], written: Collection[Name], facts: Facts
+    task: Task, statements: list[Statement], filters: list[Filters], written: Collection[Name], facts: Facts
 ) -> tuple[bool | None, str]:
-    statements = [each.statement for each in steps]
     if any(each.unknowns for each in statements) or any(HOLE in each.source for each in statements):
         return None, f"{task.id} builds its SQL at run time, so whether it catches up is unknown."
     if all(each.verb is Verb.LOAD for each in statements):
@@ -124,9 +124,8 @@ def _without_a_stream(
         return None, f"{task.id} filters on a value that its SQL does not show, so whether it catches up is unknown."
     if emptied := next((each for each in sorted(reads) if _is_refilled_by_another(each, task, facts)), None):
         return None, f"Another task refills {facts.mention(emptied)}, so rows may be gone before {task.id} reads them."
-    appends = [each for each in steps if each.statement.verb is Verb.INSERT and reads.isdisjoint(written)]
-    stamps = (clock_calls(sql.tokens, each.clause("SELECT")) for sql in appends for each in selects_in(sql.tokens))
-    if not reads or any(map(any, stamps)):
+    appends = reads.isdisjoint(written) and any(each.verb is Verb.INSERT for each in statements)
+    if not reads or (appends and any(each.stamps_its_rows for each in filters)):
         return None, f"Each run of {task.id} adds rows as of that moment, and a later run may not make up for one."
     return True, f"{task.id} reads its whole source on every run."
 

@@ -5,6 +5,7 @@ from typing import assert_never
 
 from msgspec import Struct
 
+from pipeline_guardian.model.clock_filters import ClockFilter
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import (
@@ -28,7 +29,6 @@ from pipeline_guardian.rules.missed_rows.backfilled import counts_agree, earlies
 from pipeline_guardian.rules.missed_rows.clock_gaps import ClockGap, clock_gaps, first_missed_row, must_succeed_by
 from pipeline_guardian.rules.missed_rows.feeds import Feed, feeds_of
 from pipeline_guardian.rules.missed_rows.last_reads import last_read
-from pipeline_guardian.sql.clock_filters import ClockFilter
 
 
 class MissedWindow(Struct, frozen=True):
@@ -44,6 +44,10 @@ class MissedWindow(Struct, frozen=True):
     # The start of the loader's last good run, and the time by which another still takes the rows.
     last_good: Instant | None = None
     must_deliver_by: Instant | None = None
+    # The times between two good runs of the loader that no run has covered.
+    gaps: tuple[ClockGap, ...] = ()
+    # The loader ran, but the rows reached its source too late for it.
+    is_fed_late: bool = False
     # It has an invariant of its own, for a stream or for named files.
     is_checked_elsewhere: bool = False
 
@@ -112,7 +116,7 @@ def _behind_the_clock(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) 
     )
     last_good = earlier[0].last_good if earlier else last_good
     start = first_missed_row(clock, last_good) if last_good else None
-    return MissedWindow(feed.table, start, is_in_time, why, None, task, feed, last_good, limit)
+    return MissedWindow(feed.table, start, is_in_time, why, None, task, feed, last_good, limit, tuple(earlier))
 
 
 def _span(gap: ClockGap, clock: ClockFilter) -> tuple[Instant | None, Instant]:
@@ -134,7 +138,7 @@ def of_a_recovered_task(task: Task, facts: Facts) -> Iterator[MissedWindow]:
         if feed.clock and (gaps := uncovered_gaps(task, feed, feed.clock, facts)):
             start, end = _span(gaps[0], feed.clock)[0], _span(gaps[-1], feed.clock)[1]
             why = f"{takes_only(task, feed.clock)}."
-            yield MissedWindow(feed.table, start, False, why, end, task, feed, gaps[0].last_good)
+            yield MissedWindow(feed.table, start, False, why, end, task, feed, gaps[0].last_good, gaps=tuple(gaps))
 
 
 def _of_a_stream(stream: Stream, facts: Facts) -> Iterator[MissedWindow]:
@@ -143,10 +147,18 @@ def _of_a_stream(stream: Stream, facts: Facts) -> Iterator[MissedWindow]:
         yield from lost_to_a_reader(stream, task, start, f"{stream.id} no longer holds them.", facts)
 
 
+def _that_keep_rows(task: Task, facts: Facts) -> list[Feed]:
+    """A staging table holds only the latest batch, so it lacks nothing."""
+    feeds = feeds_of(task, facts)
+    written = ((feed, facts.pipeline.find(step.writes[0])) for feed in feeds for step in feed.steps)
+    staging = {table.id for feed, table in written if table and table is not feed.table}
+    return [feed for feed in feeds if feed.table.id not in staging]
+
+
 def lost_to_a_reader(
     stream: Object, task: Task, start: Instant | None, why: str, facts: Facts
 ) -> Iterator[MissedWindow]:
-    for feed in (each for each in feeds_of(task, facts) if any(one is stream for one in each.streams)):
+    for feed in (each for each in _that_keep_rows(task, facts) if any(one is stream for one in each.streams)):
         yield MissedWindow(feed.table, start, False, why, loader=task, feed=feed, is_checked_elsewhere=True)
 
 
@@ -196,5 +208,5 @@ def of_a_lost_batch(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     place = facts.derived.failing_statement(task, task.history.failures.sample[-1])
     delivered = {table.id for name in place.delivered if (table := facts.pipeline.find(name))} if place else set()
     why = f"The failed run of {task.id} had already consumed them from its stream."
-    for feed in (each for each in feeds_of(task, facts) if each.streams and each.table.id not in delivered):
+    for feed in (each for each in _that_keep_rows(task, facts) if each.streams and each.table.id not in delivered):
         yield MissedWindow(feed.table, start, False, why, end, task, feed, is_checked_elsewhere=True)

@@ -15,7 +15,7 @@ from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.model.wording import counted, listed
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import count_queries, queries
-from pipeline_guardian.rules.advice.backfill_invariants import A_RECORD, is_covered
+from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
@@ -204,7 +204,8 @@ RULE = Rule(
             "The rows that it rejected have been loaded.",
             queries.channel_errors,
             shown=_reloaded,
-            needs=A_RECORD,
+            needs=COUNTS,
+            is_about_rows=True,
             params=_lost_rows,
             settled_by_its_query=False,
         ),

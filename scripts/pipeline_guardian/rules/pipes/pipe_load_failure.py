@@ -10,8 +10,7 @@ from pipeline_guardian.rules.advice.invariants import FILES_LOADED, NO_REPEATED_
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, VALIDATE_THE_LOAD
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.pipes import copy_refused_files
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import load_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import with_failure
 from pipeline_guardian.rules.signals.refused_files import signal_about_files
@@ -61,7 +60,7 @@ RULE = Rule(
             queries.loads,
             risk="duplicates: COPY does not know what the pipe has loaded",
             stop_if="A listed file has already added rows, or the plan uses FORCE.",
-            write=copy_refused_files,
+            fix=Fix.COPY_REFUSED_FILES,
         ),
     ),
     invariants=(FILES_LOADED, NO_REPEATED_FILES),

@@ -14,7 +14,7 @@ from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS
-from pipeline_guardian.rules.advice.steps import COPY_OLDER_FILES, FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
+from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
@@ -189,7 +189,6 @@ RULE = Rule(
             stop_if="There is no newer file. Then the producer has stopped, and the pipe is sound.",
         ),
         FIX_THE_CAUSE,
-        COPY_OLDER_FILES,
         RELOAD_MISSED_FILES,
     ),
     invariants=(PIPE_LOADS, NO_REPEATED_FILES),

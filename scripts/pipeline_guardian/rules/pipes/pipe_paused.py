@@ -9,11 +9,10 @@ from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS, PIPE_RUNNING
-from pipeline_guardian.rules.advice.steps import COPY_OLDER_FILES, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
+from pipeline_guardian.rules.advice.steps import RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Deadline, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.pipes import resume_the_pipe
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.pipe_delivery import last_delivery
 
 HOW_IT_WAS_PAUSED = "When it was paused, and whether on the pipe, its schema or the account."
@@ -73,10 +72,9 @@ RULE = Rule(
             queries.pipe_status,
             risk="duplicates: queued files that were loaded by hand meanwhile load again",
             stop_if="Whoever paused it still needs it paused, or the queued files were loaded another way.",
-            write=resume_the_pipe,
+            fix=Fix.RESUME_THE_PIPE,
             resumes=True,
         ),
-        COPY_OLDER_FILES,
         RELOAD_MISSED_FILES,
     ),
     invariants=(PIPE_RUNNING, PIPE_LOADS, NO_REPEATED_FILES),

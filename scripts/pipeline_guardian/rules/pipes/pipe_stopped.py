@@ -8,7 +8,7 @@ from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS, PIPE_RUNNING
-from pipeline_guardian.rules.advice.steps import COPY_OLDER_FILES, FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
+from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.rule import Rule, Stage
@@ -70,6 +70,6 @@ RULE = Rule(
     headline="has stopped loading",
     meaning="The pipe's state is STOPPED_* or STALLED_*, or SHOW PIPES calls it invalid.",
     severity="high; medium for a clone that has never loaded",
-    steps=(SAVE_PIPE_STATUS, FIX_THE_CAUSE, COPY_OLDER_FILES, RELOAD_MISSED_FILES),
+    steps=(SAVE_PIPE_STATUS, FIX_THE_CAUSE, RELOAD_MISSED_FILES),
     invariants=(PIPE_RUNNING, PIPE_LOADS, NO_REPEATED_FILES),
 )

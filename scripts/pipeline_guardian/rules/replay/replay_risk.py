@@ -9,8 +9,7 @@ from pipeline_guardian.rules.advice.invariants import IDEMPOTENT, NO_DUPLICATES
 from pipeline_guardian.rules.advice.steps import DUPLICATES, PROVE_IDEMPOTENCY, lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.tasks import suspend_the_root
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import reason_for_a_replay
 from pipeline_guardian.rules.signals.idempotency import is_idempotent, stated_risk, unsafe_steps
 
@@ -56,7 +55,7 @@ RULE = Rule(
             queries.show,
             risk="freshness: nothing in the graph runs until the write is keyed and the root is resumed",
             stop_if="The count finds no duplicate, or a stream that it reads would go stale meanwhile.",
-            write=suspend_the_root,
+            fix=Fix.SUSPEND_THE_ROOT,
             urgent=True,
         ),
     ),

@@ -16,8 +16,7 @@ from pipeline_guardian.rules.advice.invariants import CONSUMES_ATOMICALLY
 from pipeline_guardian.rules.advice.steps import BACKFILL, USE_A_TRANSACTION
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.backfills import backfill_after_a_loss
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.windows import of_a_lost_batch
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.rules.signals.current_failure import with_failure
@@ -117,7 +116,7 @@ RULE = Rule(
             when=lambda finding, facts: _may_be_lost(finding) and not history_of(finding.subject).last_success,
         ),
         USE_A_TRANSACTION,
-        replace(BACKFILL, write=backfill_after_a_loss, when=_may_be_lost),
+        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS, when=_may_be_lost),
     ),
     invariants=(replace(BACKFILL_RECORDED, applies=_may_be_lost), CONSUMES_ATOMICALLY),
 )

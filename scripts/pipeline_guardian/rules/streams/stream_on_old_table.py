@@ -18,9 +18,7 @@ from pipeline_guardian.rules.advice.invariants import NEW_ROW
 from pipeline_guardian.rules.advice.steps import BACKFILL
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.backfills import backfill_after_a_loss
-from pipeline_guardian.rules.fixes.streams import move_the_stream
+from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.last_runs import last_success_before
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow, lost_to_a_reader
 from pipeline_guardian.rules.signals.arrivals import got_rows
@@ -107,9 +105,9 @@ RULE = Rule(
             queries.show,
             risk="loss: the new stream starts empty, and any rows that the old one still holds go with it",
             stop_if="The stream still holds rows. Let its task consume them first.",
-            write=move_the_stream,
+            fix=Fix.MOVE_THE_STREAM,
         ),
-        replace(BACKFILL, write=backfill_after_a_loss),
+        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
     ),
     invariants=(
         Invariant(

@@ -16,9 +16,7 @@ from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.backfills import backfill_after_a_loss
-from pipeline_guardian.rules.fixes.streams import split_the_stream
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.last_runs import last_success_before
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow, lost_to_a_reader
 from pipeline_guardian.rules.signals.liveness import is_live
@@ -95,9 +93,9 @@ RULE = Rule(
             queries.ddl,
             risk="loss: a stream created without AT misses the unread changes",
             stop_if="The consumers are meant to split the rows between them.",
-            write=split_the_stream,
+            fix=Fix.SPLIT_THE_STREAM,
         ),
-        replace(BACKFILL, write=backfill_after_a_loss),
+        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
     ),
     invariants=(
         Invariant(

@@ -14,10 +14,7 @@ from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.backfills import backfill_after_a_loss
-from pipeline_guardian.rules.fixes.streams import drain_the_stream, keep_the_source, recreate_the_stream
-from pipeline_guardian.rules.fixes.undrop import undrop
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.last_reads import last_read
 from pipeline_guardian.rules.signals.abandoned import is_abandoned
 from pipeline_guardian.rules.signals.current_failure import source_is_newer, streams_blamed
@@ -81,13 +78,6 @@ def _evidence(stream: Stream, named_by: Finding | None, *, expired: bool) -> str
     return f"{evidence}. Its source is dropped or hidden." if stream.source_hidden else f"{evidence}."
 
 
-def _may_still_be_read(finding: Finding, facts: Facts) -> bool:
-    """No read is known to have failed, and its source is the one that it was made on."""
-    stream = finding.subject
-    has_failed = isinstance(stream, Stream) and _error_naming(stream, facts) is not None
-    return finding.signal.cause is Cause.STREAM_STALE and not has_failed
-
-
 def _last_read(finding: Finding, facts: Facts) -> Instant | None:
     stream = finding.subject
     return last_read(stream, facts.derived.uses[stream.id].readers, facts) if isinstance(stream, Stream) else None
@@ -119,31 +109,13 @@ RULE = Rule(
             when=_lacks_its_grants,
         ),
         Step(
-            Phase.CHECK,
-            "Try to read {name} before replacing it. A stream that is reported stale may still work.",
-            queries.count_rows,
-            risk="cost: it scans the stream's changes, and does not consume them",
-            stop_if="The read is refused for a missing privilege. Run it as the stream's owner.",
-            when=_may_still_be_read,
-        ),
-        Step(
-            Phase.CHANGE,
-            "If that read works, drain {name} into a table now. Keep that until the backfill is checked against it.",
-            queries.count_rows,
-            risk="loss: this consumes the stream, so keep the new table until its rows are in the target",
-            stop_if="The read failed because the stream is stale.",
-            write=drain_the_stream,
-            urgent=True,
-            when=_may_still_be_read,
-        ),
-        Step(
             Phase.CHANGE,
             "While Time Travel has it, UNDROP the old source of {name}.",
             queries.show,
             risk="loss: rows that are loaded between the rename and the UNDROP fail, so pause the loader",
             stop_if="The replace removed rows on purpose, which UNDROP would bring back, or the new table has other"
             " columns. Then keep the new table.",
-            write=undrop,
+            fix=Fix.UNDROP,
             urgent=True,
         ),
         Step(
@@ -152,7 +124,7 @@ RULE = Rule(
             queries.show,
             risk="loss: the next replace makes the new stream stale too",
             stop_if="The source turns out to be hidden from this role, not replaced.",
-            write=keep_the_source,
+            fix=Fix.KEEP_THE_SOURCE,
             only=(Cause.SOURCE_REPLACED,),
         ),
         Step(
@@ -160,10 +132,10 @@ RULE = Rule(
             "Create a new stream in place of {name}.",
             queries.ddl,
             risk="loss: the new stream starts empty, so the gap stays until it is backfilled",
-            stop_if="The stream can be read, and has not been drained.",
-            write=recreate_the_stream,
+            stop_if="The stream can still be read. Then keep it: it holds the rows, and no backfill is needed.",
+            fix=Fix.RECREATE_THE_STREAM,
         ),
-        replace(BACKFILL, write=backfill_after_a_loss),
+        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
     ),
-    invariants=(STREAM_FRESH, BACKFILL_RECORDED),
+    invariants=(STREAM_FRESH, replace(BACKFILL_RECORDED, params=lambda finding, facts: {"was_stale": True})),
 )

@@ -11,8 +11,7 @@ from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.streams import keep_history_longer
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
 
 
@@ -96,7 +95,7 @@ RULE = Rule(
             queries.show,
             risk="cost: the source keeps more history",
             stop_if="The stream is already stale. More retention revives nothing.",
-            write=keep_history_longer,
+            fix=Fix.KEEP_HISTORY_LONGER,
             urgent=True,
         ),
     ),

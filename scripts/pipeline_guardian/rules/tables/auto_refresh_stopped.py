@@ -9,12 +9,10 @@ from pipeline_guardian.model.objects import Table
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW
-from pipeline_guardian.rules.advice.situation import Situation, owner_of
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Phase, Rule, Stage, Step, Written
+from pipeline_guardian.rules.engine.rule import Answer, Case, Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
-from pipeline_guardian.sql.quoting import identifier
 
 _IN_WORDS = {
     "STOPPED": "its auto-refresh is STOPPED.",
@@ -51,21 +49,6 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
         yield MissedWindow(table, table.auto_refresh.last_refreshed, True, why)
 
 
-def _restart(situation: Situation) -> Written:
-    table = situation.subject
-    refresh, name = table.auto_refresh if isinstance(table, Table) else None, identifier(table.name)
-    if refresh is None or not refresh.is_iceberg:
-        action = (
-            f"Bring back the stage or the file format of {table.id}, then recreate the table, which is tied to the old"
-            " one."
-        )
-        return Written(action, sql=queries.ddl(table), role=owner_of(table, "table"))
-    if refresh.state == "STALLED":
-        return Written(f"Correct what the error of {table.id} names. Snowflake then carries on by itself.")
-    steps = ("SET AUTO_REFRESH = FALSE", "REFRESH", "SET AUTO_REFRESH = TRUE")
-    return Written(statements=[f"ALTER ICEBERG TABLE {name} {each}" for each in steps], role=owner_of(table, "table"))
-
-
 def _follows_again(case: Case) -> Answer:
     refresh = case.subject.auto_refresh if isinstance(case.subject, Table) else None
     if refresh is None or not case.listed_anew or (refresh.oldest_pending or case.since) < case.since:
@@ -96,7 +79,7 @@ RULE = Rule(
             queries.show,
             risk="cost: the refresh takes in all that it has missed, and whatever reads the table follows",
             stop_if="The refresh by hand fails too. Then the table must be created again from its catalog.",
-            write=_restart,
+            fix=Fix.RESTART_AUTO_REFRESH,
         ),
     ),
     invariants=(

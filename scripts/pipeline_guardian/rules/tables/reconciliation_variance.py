@@ -22,7 +22,9 @@ def _variance(table: Stored, facts: Facts) -> Signal | None:
     first = min(wrong, key=lambda each: each.start or 0.0)
     # A control total may be a customer's figure, so only the size of the difference is shown.
     what = f"its control total differs from the source's by {first.total_variance or 0:.2%}"
-    if first.count_variance:
+    if first.differing_rows:
+        what = f"it differs from its source in {counted(round(first.differing_rows), 'row')}"
+    elif first.count_variance:
         what = f"it has {first.target_count:,.0f} rows, and the source has {first.source_count:,.0f}"
     window = f" from {iso(first.start)}" if first.start else ""
     others = f" {len(wrong)} of {len(compared(table))} windows disagree." if len(compared(table)) > 1 else ""

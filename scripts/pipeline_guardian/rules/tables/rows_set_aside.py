@@ -8,6 +8,7 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import count_queries
+from pipeline_guardian.rules.advice.backfill_invariants import is_covered
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
 from pipeline_guardian.rules.engine.rule import Answer, Case, FindingQuery, Invariant, Phase, Rule, Stage, Step
@@ -56,7 +57,9 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
 def _none_is_left(case: Case) -> Answer:
     found = case.subject.set_aside if isinstance(case.subject, Table) else None
     is_new = found is not None and (found.checked_at or 0.0) > case.since
-    return "its error table is empty, or what it holds is recorded as backfilled" if is_new else None
+    if found is None or not is_new or not found.rows:
+        return "its error table is empty" if is_new else None
+    return is_covered(case._replace(onset=found.first), [case.subject.id], found.last or case.since)
 
 
 def _is_not_counted(finding: Finding, _: Facts) -> bool:

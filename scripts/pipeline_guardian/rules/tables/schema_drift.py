@@ -8,10 +8,10 @@ from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
-from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, unless_a_change_is_known
+from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import FindingQuery, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.sql.quoting import identifier
 
@@ -61,7 +61,7 @@ RULE = Rule(
             Phase.CHECK,
             "Compare the columns that {name} expects with those that its source has now.",
             FindingQuery(_columns),
-            write=unless_a_change_is_known,
+            fix=Fix.LOOK_FOR_A_CHANGE,
             only=(Cause.SCHEMA_CHANGE,),
         ),
         FIX_THE_CAUSE,

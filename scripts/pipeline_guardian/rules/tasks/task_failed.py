@@ -9,8 +9,7 @@ from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.tasks import run_again
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import stale_streams_of, task_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import failure_signal
 
@@ -58,7 +57,7 @@ RULE = Rule(
             queries.task_runs,
             risk="duplicates: a rerun repeats the statements that had committed",
             stop_if="The same error returns, or a run of the graph is still active.",
-            write=run_again,
+            fix=Fix.RUN_AGAIN,
             unless=_NOT_BY_RERUN,
             when=lambda finding, facts: not stale_streams_of(finding.subject, facts),  # no rerun cures a stale stream
         ),

@@ -17,8 +17,7 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_ON_SCHEDULE, TASK_SUCCEEDS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.tasks import cancel_the_run, restart_the_graph
+from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.run_times import end_of
 
 
@@ -179,7 +178,7 @@ RULE = Rule(
             queries.task_parameters,
             risk="loss: cancelling keeps the statements that had committed, and ending a blocker undoes its work",
             stop_if="The run is making progress, or the blocking transaction's owner has not agreed.",
-            write=cancel_the_run,
+            fix=Fix.CANCEL_THE_RUN,
             when=_is_executing,
         ),
         Step(
@@ -188,7 +187,7 @@ RULE = Rule(
             queries.owner_grants,
             risk="freshness: suspending the root cancels a run that is about to start",
             stop_if="A newer run exists, or somebody is cancelling its runs on purpose.",
-            write=restart_the_graph,
+            fix=Fix.RESTART_THE_GRAPH,
             when=lambda finding, facts: not _is_executing(finding, facts),
         ),
     ),

@@ -14,8 +14,7 @@ from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED, TASK_SUCCEE
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_a_reason
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.fixes.tasks import resume_tasks
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import found_on, stale_stream_above
 from pipeline_guardian.rules.signals.current_failure import failing
 from pipeline_guardian.rules.signals.liveness import is_live
@@ -166,7 +165,7 @@ RULE = Rule(
             queries.task_dependents,
             risk="cost: the first run takes the whole backlog",
             stop_if="The failure that suspended it is not fixed, or a stream that it reads is stale.",
-            write=resume_tasks,
+            fix=Fix.RESUME_TASKS,
             resumes=True,
         ),
     ),

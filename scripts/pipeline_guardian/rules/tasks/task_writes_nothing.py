@@ -16,13 +16,11 @@ from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.backfill_invariants import A_RECORD, is_covered
-from pipeline_guardian.rules.advice.situation import Situation
+from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
 from pipeline_guardian.rules.advice.steps import BACKFILL, FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Rule, Stage, Written
-from pipeline_guardian.rules.fixes.backfills import backfill
+from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Rule, Stage
 from pipeline_guardian.rules.missed_rows.feeds import feeds_of
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.rules.signals.arrivals import got_rows
@@ -91,12 +89,6 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
             yield replace(window, last_good=start, is_checked_elsewhere=True)
 
 
-def _backfill_with_the_right_code(situation: Situation) -> Written | None:
-    written = backfill(situation)
-    note = "Use the corrected SQL, since the present SQL would leave the rows out again."
-    return written and written._replace(action=f"{written.action} {note}")
-
-
 def _wrote_again_at(case: Case) -> Instant | None:
     log, task = case.facts.derived.writes, case.subject
     for query in latest_queries(task, case.facts) if isinstance(task, Task) else ():
@@ -141,7 +133,7 @@ RULE = Rule(
             risk="loss: each run until the correction passes over more rows, so suspend the task meanwhile",
             stop_if="The new code is meant to leave those rows out.",
         ),
-        replace(BACKFILL, write=_backfill_with_the_right_code),
+        BACKFILL,
     ),
     invariants=(
         Invariant(
@@ -159,7 +151,8 @@ RULE = Rule(
             "The rows that its empty runs passed over are backfilled.",
             queries.task_runs,
             shown=_is_backfilled,
-            needs=A_RECORD,
+            needs=COUNTS,
+            is_about_rows=True,
             params=_params,
             settled_by_its_query=False,
         ),

@@ -1,0 +1,181 @@
+"""Groups findings into incidents, and puts both in order."""
+
+import heapq
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import pairwise
+
+from msgspec import Struct
+from networkx.utils import UnionFind
+
+from pipeline_guardian.graph.uses import Relation
+from pipeline_guardian.incidents.causal_links import candidates_for
+from pipeline_guardian.incidents.reach import Radius, Reach
+from pipeline_guardian.incidents.shared_causes import NEEDS_A_CROWD, NEEDS_TIMING, Resource, resources
+from pipeline_guardian.model.digests import short_hash
+from pipeline_guardian.model.projects import Place
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.rules import thresholds
+from pipeline_guardian.rules.changes.blame import Blame, Suspect, statement_of
+from pipeline_guardian.rules.changes.dropped import undrop_for
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity
+from pipeline_guardian.rules.signals.abandoned import is_long_ago
+
+
+def finding_id(finding: Finding) -> str:
+    return f"f-{short_hash(finding.code, finding.subject.id)}"
+
+
+class Incident(Struct):
+    id: str
+    # A finding comes after the one that explains it, and otherwise upstream first.
+    findings: list[Finding]
+    explained_by: dict[Finding, Finding]
+    shared: Resource | None
+    radius: Radius
+    # When what a change dropped can no longer be undropped.
+    undrop_by: Deadline | None
+
+    @property
+    def origin(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def severity(self) -> Severity:
+        return max(finding.signal.severity for finding in self.findings)
+
+    @property
+    def onset(self) -> Instant | None:
+        return min(filter(None, (finding.signal.onset for finding in self.findings)), default=None)
+
+    def deadline(self, now: Instant | None) -> Deadline | None:
+        """The next one. One that has passed counts only when none is left."""
+        deadlines = sorted(filter(None, [self.undrop_by, *(finding.signal.deadline for finding in self.findings)]))
+        return next((each for each in deadlines if each.at > (now or 0.0)), deadlines[0] if deadlines else None)
+
+
+def find_incidents(findings: list[Finding], facts: Facts, blame: Blame) -> list[Incident]:
+    groups = UnionFind(findings)
+    explained_by: dict[Finding, Finding] = {}
+    unmuted, candidates = set(findings), candidates_for(findings, facts)
+    for finding in findings:
+        # Staying out of its own group keeps a cycle from explaining itself.
+        if cause := next(
+            (each for each in candidates(finding) if each in unmuted and groups[each] is not groups[finding]),
+            None,
+        ):
+            explained_by[finding] = cause
+            groups.union(finding, cause)
+    roots = [each for each in findings if each not in explained_by]
+    _join_by_statement([each for each in roots if each.signal.safe_form], groups)
+    shared = _join_by_resource([each for each in roots if not each.signal.safe_form], groups, facts)
+    changed = _join_by_change(roots, groups, blame)
+    shared = dict.fromkeys(changed, ("change",)) | shared
+    members: dict[Finding, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        members[groups[finding]].append(finding)
+    reach = Reach(facts.pipeline, {finding.subject.id for finding in findings})
+    incidents = [_incident(group, explained_by, shared, changed, reach, facts, blame) for group in members.values()]
+    return sorted(incidents, key=lambda incident: _urgency(incident, facts))
+
+
+def _onset(finding: Finding) -> float:
+    return finding.signal.onset or math.inf
+
+
+def _crowd(found: list[Finding]) -> list[Finding]:
+    """The most that began within an hour or two of each other, if they are too many to be chance."""
+    onsets = [_onset(each) for each in found]
+    start = max(range(len(found)), key=lambda index: bisect_right(onsets, onsets[index] + thresholds.AT_ONCE) - index)
+    crowd = found[start : bisect_right(onsets, onsets[start] + thresholds.AT_ONCE)]
+    return crowd if len({each.subject.id for each in crowd}) >= thresholds.CROWD and onsets[start] < math.inf else []
+
+
+def _join_by_resource(roots: list[Finding], groups: "UnionFind[Finding]", facts: Facts) -> dict[Finding, Resource]:
+    users: dict[Resource, list[Finding]] = defaultdict(list)
+    for root in sorted(roots, key=_onset):
+        for resource in dict.fromkeys(resources(root, facts)):
+            users[resource].append(root)
+    shared: dict[Finding, Resource] = {}
+    for resource, found in sorted(users.items(), key=lambda entry: entry[0]):
+        if resource[0] in NEEDS_A_CROWD:
+            found = _crowd(found)
+        for earlier, later in pairwise(found):
+            apart = later.signal.onset is not None and _onset(later) - _onset(earlier) > thresholds.TOGETHER
+            if not (apart and resource[0] in NEEDS_TIMING):
+                groups.union(earlier, later)
+                shared.setdefault(earlier, resource)
+                shared.setdefault(later, resource)
+    return shared
+
+
+def _join_by_statement(forecasts: list[Finding], groups: "UnionFind[Finding]") -> None:
+    first_at: dict[Place | None, Finding] = {}
+    for each in forecasts:
+        groups.union(first_at.setdefault(each.signal.place, each), each)
+
+
+def _join_by_change(roots: list[Finding], groups: "UnionFind[Finding]", blame: Blame) -> dict[Finding, Suspect]:
+    """Joins the faults that one statement explains, or one session's deployment. Gives the change behind each."""
+    likeliest = {root: suspects[0] for root in roots if (suspects := blame.suspects(root))}
+    deployments: dict[object, list[Finding]] = defaultdict(list)
+    for root, suspect in sorted(likeliest.items(), key=lambda entry: entry[1].event.at):
+        deployments[suspect.event.session or statement_of(suspect.event)].append(root)
+    joined: dict[Finding, Suspect] = {}
+    for earlier, later in (pair for found in deployments.values() for pair in pairwise(found)):
+        if likeliest[later].event.at - likeliest[earlier].event.at <= thresholds.ONE_DEPLOYMENT:
+            groups.union(earlier, later)
+            joined |= {earlier: likeliest[earlier], later: likeliest[later]}
+    return joined
+
+
+def _incident(
+    group: list[Finding],
+    explained_by: dict[Finding, Finding],
+    shared: dict[Finding, Resource],
+    changed: dict[Finding, Suspect],
+    reach: Reach,
+    facts: Facts,
+    blame: Blame,
+) -> Incident:
+    rank = facts.pipeline.rank
+    explains: dict[Finding | None, list[int]] = defaultdict(list)
+    for index, finding in enumerate(group):
+        explains[explained_by.get(finding)].append(index)
+
+    def looked_at_first(index: int) -> tuple[bool, float, int]:
+        """Which of one change's faults showed first is chance, so the changed object leads, then what is upstream."""
+        root = group[index]
+        if root.signal.safe_form:
+            return True, -root.signal.severity, rank[root.subject.id]
+        if root not in changed:
+            return True, _onset(root), rank[root.subject.id]
+        return changed[root].lead.use.relation is not Relation.ITSELF, 0.0, rank[root.subject.id]
+
+    first = min(explains[None], key=looked_at_first)
+    ready = [(-1 if index == first else rank[group[index].subject.id], index) for index in explains[None]]
+    heapq.heapify(ready)
+    ordered: list[Finding] = []
+    while ready:
+        ordered.append(group[heapq.heappop(ready)[1]])
+        for index in explains[ordered[-1]]:
+            heapq.heappush(ready, (rank[group[index].subject.id], index))
+    origin = ordered[0]
+    links = {finding: explained_by[finding] for finding in group if finding in explained_by}
+    radius = reach.below({finding.subject.id for finding in group}, but=origin.subject.id)
+    undrop = next(filter(None, map(undrop_for, blame.suspects(origin)[:1])), None)
+    key = f"i-{short_hash(origin.code, origin.subject.id)}"
+    return Incident(key, ordered, links, shared.get(origin), radius, undrop.deadline if undrop else None)
+
+
+def _urgency(incident: Incident, facts: Facts) -> tuple[int, float, bool, int, float, int]:
+    deadline, now = incident.deadline(facts.now), facts.now or 0.0
+    # A loss that can still be prevented comes before one that has happened.
+    pressing = deadline.at if deadline and 0 < deadline.at - now < thresholds.URGENT else math.inf
+    rank = facts.pipeline.rank[incident.origin.subject.id]
+    # What has been wrong for weeks with nothing new to show for it is not what somebody is looking for now.
+    onsets = [each.signal.onset for each in incident.findings if each.signal.onset]
+    is_old = bool(onsets) and is_long_ago(max(onsets), facts)
+    return -incident.severity, pressing, is_old, -incident.radius.count, incident.onset or math.inf, rank

@@ -1,0 +1,47 @@
+"""Sets aside the findings that the team has muted. They are listed and counted, and start no incident."""
+
+from pipeline_guardian.incidents.grouping import finding_id
+from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.reports.diagnosis import (
+    MutedFinding,
+)
+from pipeline_guardian.model.settings import matches
+from pipeline_guardian.model.times import iso
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Finding
+
+_EXPIRED = Gap("A mute has expired for", "Renew it in the settings, or remove it.")
+_UNDATED = Gap("The evidence has no time to judge a mute by, so it was not applied to", "Pass --as-of TIME.")
+
+
+def apply_mutes(findings: list[Finding], facts: Facts) -> tuple[list[Finding], list[MutedFinding]]:
+    kept, muted = [], []
+    for finding in findings:
+        ignore = facts.evidence.ignores.get(finding.signal.place) if finding.signal.place else None
+        if ignore and finding.code in ignore.codes:
+            muted.append(_entry(finding, ignore.reason, None))
+            continue
+        fitting = [
+            each
+            for each in facts.settings.mutes
+            if each.code in (None, finding.code) and matches(each.pattern, finding.subject.id)
+        ]
+        mute = next((each for each in fitting if facts.now is not None and facts.now < each.expires), None)
+        if mute is None:
+            kept.append(finding)
+            if fitting:
+                facts.gaps.append((_UNDATED if facts.now is None else _EXPIRED)._replace(subject=finding.subject.id))
+            continue
+        muted.append(_entry(finding, mute.reason, iso(mute.expires)))
+    return kept, muted
+
+
+def _entry(finding: Finding, reason: str, expires: str | None) -> MutedFinding:
+    return MutedFinding(
+        id=finding_id(finding),
+        code=finding.code,
+        node_id=finding.subject.id,
+        severity=finding.signal.severity.word,
+        reason=reason,
+        expires=expires,
+    )

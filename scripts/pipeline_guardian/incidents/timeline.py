@@ -1,0 +1,58 @@
+"""The moments of an incident, in order."""
+
+from collections.abc import Iterator
+
+from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.incidents.why.reasons import Reasons
+from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.objects import DynamicTable, Loaded, history_of
+from pipeline_guardian.model.reports.diagnosis import TimelineEntry
+from pipeline_guardian.model.times import iso
+from pipeline_guardian.rules.catalog import RULE_BY_CODE
+from pipeline_guardian.rules.changes.blame import Suspect
+from pipeline_guardian.rules.changes.leads import Lead
+from pipeline_guardian.rules.changes.sentences import what_happened
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Finding, Trait
+
+_MOST_OBJECTS = 12
+
+
+def timeline(incident: Incident, suspects: list[Suspect], reasons: Reasons, facts: Facts) -> list[TimelineEntry]:
+    entries = [
+        TimelineEntry(at=iso(each.event.at), event="change", node_id=None, what=f"{_by(each.lead)}.")
+        for each in suspects
+        if each.event.at
+    ]
+    own = [each for each in incident.findings if Trait.STOPS_DELIVERY in each.traits or each is incident.origin]
+    entries += (entry for finding in own[:_MOST_OBJECTS] for entry in _moments(finding))
+    if (fix := reasons.blame.deployed_fix(incident.origin)) and fix.lead.event.at:
+        entries.append(TimelineEntry(at=iso(fix.lead.event.at), event="fix", node_id=None, what=f"{_by(fix.lead)}."))
+    if deadline := incident.deadline(facts.now):
+        what = f"Deadline: {deadline.reason}."
+        entries.append(TimelineEntry(at=iso(deadline.at), event="deadline", node_id=None, what=what))
+    distinct = {(each.at, each.what): each for each in entries}
+    return sorted(distinct.values(), key=lambda each: each.at)
+
+
+def _by(lead: Lead) -> str:
+    user = lead.event.by if lead.event.source != "task_versions" else None
+    return what_happened(lead) + (f" by {lead.fault.facts.mention(user)}" if user else "")
+
+
+def _moments(finding: Finding) -> Iterator[TimelineEntry]:
+    subject, onset = finding.subject, finding.signal.onset
+    node, success = subject.id, history_of(subject).last_success
+    if success and success.when and finding.signal.stopped:
+        noun = "load" if isinstance(subject, Loaded) else "refresh" if isinstance(subject, DynamicTable) else "run"
+        what = f"{node} had its last good {noun}."
+        yield TimelineEntry(at=iso(success.at), event="last_success", node_id=node, what=what)
+    if not onset:
+        return
+    if Trait.FAILED in finding.traits or finding.code is Code.WINDOW_MISSED:
+        yield TimelineEntry(at=iso(onset), event="first_failure", node_id=node, what=f"{node} first failed.")
+    elif Trait.SUSPENDED in finding.traits:
+        yield TimelineEntry(at=iso(onset), event="suspension", node_id=node, what=f"{node} was suspended.")
+    else:
+        what = f"From about here, {node} {RULE_BY_CODE[finding.code].headline}."
+        yield TimelineEntry(at=iso(onset), event="onset", node_id=node, what=what)

@@ -1,0 +1,95 @@
+"""An incident's summary, changes and failing statement, as the report holds them."""
+
+from collections.abc import Iterable
+
+from msgspec import UNSET
+
+from pipeline_guardian.evidence.privacy.labels import one_line
+from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.incidents.why.reasons import Reasons, fix_sentence
+from pipeline_guardian.model.evidence import Confidence
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.reports.diagnosis import ChangeEntry, FailingStatementEntry
+from pipeline_guardian.model.times import iso_or_none
+from pipeline_guardian.rules.changes.blame import DeployedFix, Suspect, statement_of
+from pipeline_guardian.rules.changes.leads import Lead
+from pipeline_guardian.rules.changes.sentences import (
+    VERSION_CAVEAT,
+    object_of,
+    sentence_about,
+    what_happened,
+)
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Trait
+from pipeline_guardian.sql.display import displayed
+
+_MOST_CHANGES, _LONGEST_STATEMENT, _MOST_TABLES = 3, 600, 20
+
+
+def suspects_of(incident: Incident, reasons: Reasons) -> list[Suspect]:
+    """The origin's first. What merely follows from another finding has no change of its own."""
+    origin = incident.origin
+    own = (each for each in incident.findings if each.subject is origin.subject or each not in incident.explained_by)
+    distinct: dict[object, Suspect] = {}
+    for suspect in (suspect for finding in own for suspect in reasons.blame.suspects(finding)):
+        distinct.setdefault(statement_of(suspect.event), suspect)
+    return list(distinct.values())[:_MOST_CHANGES]
+
+
+def _cut(statement: str | None) -> str | None:
+    if statement is None or len(statement) <= _LONGEST_STATEMENT:
+        return statement and one_line(statement)
+    return one_line(statement[:_LONGEST_STATEMENT]).rpartition(" ")[0] + " ..."
+
+
+def _change_entry(lead: Lead, mechanism: str, confidence: Confidence) -> ChangeEntry:
+    event = lead.event
+    return ChangeEntry(
+        at=iso_or_none(event.at or None),
+        object=object_of(lead),
+        action=event.change.action.value,
+        by=event.by,
+        role=event.role,
+        query_id=event.query_id,
+        statement=_cut(event.statement),
+        mechanism=mechanism + (f" {VERSION_CAVEAT}" if event.source == "task_versions" else ""),
+        confidence=confidence,
+        dbt_model=event.dbt_model or UNSET,
+    )
+
+
+def change_entry(suspect: Suspect) -> ChangeEntry:
+    mechanism = f"{what_happened(suspect.lead)}. {sentence_about(suspect.mechanism.how, suspect.lead)}"
+    return _change_entry(suspect.lead, mechanism, suspect.confidence)
+
+
+def fix_entry(fix: DeployedFix | None) -> ChangeEntry | None:
+    if fix is None:
+        return None
+    return _change_entry(fix.lead, fix_sentence(fix), Confidence.DERIVED if fix.reverses else Confidence.SUSPECTED)
+
+
+def _failed_task(incident: Incident) -> Task | None:
+    failed = (each.subject for each in incident.findings if Trait.FAILED in each.traits)
+    return next((each for each in failed if isinstance(each, Task)), None)
+
+
+def _table_ids(names: Iterable[Name], facts: Facts) -> list[str]:
+    return [table.id if (table := facts.pipeline.find(name)) else facts.mention(name) for name in names][:_MOST_TABLES]
+
+
+def failing_statement_entry(incident: Incident, facts: Facts) -> FailingStatementEntry | None:
+    task = _failed_task(incident)
+    place = facts.derived.failing_statement(task, task.history.latest) if task else None
+    if task is None or place is None:
+        return None
+    return FailingStatementEntry(
+        node_id=task.id,
+        procedure=facts.mention(place.procedure) if place.procedure else None,
+        line=place.line,
+        text=_cut(displayed(place.statement.source) or None),
+        committed=_table_ids(place.committed, facts),
+        not_written=_table_ids(place.not_written, facts),
+        emptied=_table_ids(place.emptied, facts),
+    )

@@ -1,0 +1,33 @@
+"""Says what an empty list of changes means: that none fits, or that none could be checked."""
+
+from functools import cached_property
+
+from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.rules.changes.blame import Blame
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Severity
+
+
+class NoChange:
+    def __init__(self, blame: Blame, facts: Facts) -> None:
+        self._blame, self._evidence = blame, facts.evidence
+
+    @cached_property
+    def _history_starts(self) -> Instant | None:
+        """Rows that do not say what was asked for reach back at least to the first of them."""
+        stated = self._evidence.coverage["query_history"].since
+        return min(filter(None, (stated, *(each.started for each in self._evidence.activity.queries))), default=None)
+
+    def sentence(self, incident: Incident) -> str | None:
+        """None where no change was looked for."""
+        fault, coverage = self._blame.faults.get(incident.origin), self._evidence.coverage.get("query_history")
+        if fault is None or fault.window is None or incident.severity is Severity.LOW:
+            return None
+        if coverage is None or coverage.status in ("denied", "skipped") or self._history_starts is None:
+            return "The evidence has no query history, so recent changes could not be checked."
+        if self._history_starts > fault.window.before:
+            return "The query history starts after this began, so the changes before it could not be checked."
+        if coverage.status == "truncated" or self._history_starts > (fault.window.after or fault.window.before):
+            return "No change in the query history fits this fault, but that history may lack some."
+        return "The changes in the query history were checked, and none fits this fault."

@@ -1,0 +1,1 @@
+"""Plans what to do about the incidents, and then writes the plan as SQL."""

@@ -1,0 +1,242 @@
+"""The backfill of a task whose stream lost rows. It cuts over at the stream's offset, while the task is suspended."""
+
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.objects import Task
+from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.backfills import sums
+from pipeline_guardian.recovery.backfills.appends import Append, ask_for_the_key
+from pipeline_guardian.recovery.backfills.deletes import MissedDeletes, missed_deletes
+from pipeline_guardian.recovery.backfills.loads import Load, NoStatement, drops_repeats, numbers_its_rows, sums_up
+from pipeline_guardian.recovery.backfills.losses import Loss
+from pipeline_guardian.recovery.backfills.matching import Write, compared
+from pipeline_guardian.recovery.backfills.merges import IS_UPDATE, ROW_ID, Merge
+from pipeline_guardian.recovery.backfills.stream_rows import SAVED
+from pipeline_guardian.recovery.backfills.upserts import Upsert
+from pipeline_guardian.recovery.comparisons import comparison, owed_since
+from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
+from pipeline_guardian.recovery.operations import If, Loop, Note, Operation, Query, Set, Stop, Tell, Transaction
+from pipeline_guardian.recovery.situation import Comparison, Situation, Written
+from pipeline_guardian.rules.advice.count_queries import key_of
+from pipeline_guardian.rules.missed_rows.feeds import Feed
+from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.sql.clock_setting import reach_back
+from pipeline_guardian.sql.quoting import identifier, timestamp
+from pipeline_guardian.sql.trees import column_name, column_names, name_of, reading_instead, tables_in
+
+_SINCE = "CAST(:since AS TIMESTAMP_LTZ)"
+
+
+class _Backfill(NamedTuple):
+    operations: list[Operation]
+    # Of its comparison.
+    measures: str
+    left_to_do: str | None = None
+
+
+def after_a_stream(window: MissedWindow, feed: Feed, task: Task, load: Load, situation: Situation) -> Written:
+    facts, start = situation.facts, owed_since(situation, task)
+    loss, root = Loss(window, feed, task, load, facts), facts.pipeline.root_of(task)
+    if feed.clock:
+        reach_back(load.write, start, feed.lookups)
+    backfill = _chosen(load.write, loss, situation)
+    operations = [*suspend_and_wait(root), Set("backfilled", "INTEGER", "0"), *backfill.operations]
+    operations.append(Tell(f"Rows backfilled into {window.table.id}: {{}}.", "backfilled"))
+    if (
+        facts.now and feed.clock and not loss.ended_by
+    ):  # the task will pass over the old rows that its stream still holds
+        has_not_run = Query(f"SELECT COUNT(*) = 0 FROM {lookups.successes(task, facts.now)}")
+        operations.insert(
+            0, Stop("task_has_not_run", has_not_run, f"Run this again after the next good run of {task.id}.")
+        )
+    if facts.now and loss.ended_by and loss.ended_by.code is Code.STREAM_STALE:
+        was_recreated = lookups.is_listed("STREAM", loss.stream.name, lookups.created_after(facts.now))
+        operations = [Note("A stream that was kept has lost nothing."), If(was_recreated, operations)]
+    session = lookups.session_of(task)
+    proof = Comparison(window.table, comparison(window.table, start, None, backfill.measures), session)
+    return Written(backfill.left_to_do, [*session, *operations], holds=[root], comparisons=[proof])
+
+
+def _chosen(tree: exp.Insert | exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+    if isinstance(tree, exp.Merge) and Merge(tree).accumulates:
+        return _of_totals(tree, loss, situation)
+    if sums_up(tree) or numbers_its_rows(tree):
+        raise loss.rebuild_instead("sums up or ranks each batch")
+    if _keeps_row_ids(tree):
+        raise loss.rebuild_instead(f"keeps {ROW_ID}")
+    return _of_a_merge(tree, loss, situation) if isinstance(tree, exp.Merge) else _of_an_insert(tree, loss, situation)
+
+
+def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfill:
+    table, run, key = loss.table, loss.last_good_run, key_of(loss.table, situation.facts)
+    has_a_key, read = bool(Append(tree, table, key).key), set(map(name_of, tables_in([tree.expression])))
+    # Without that run, a row that has no key could be taken for an equal one of its batch.
+    since = loss.since if run or has_a_key or not loss.has_run_before else None
+    if not has_a_key and (
+        drops_repeats(tree) or read - {loss.stream.name, table.name} or (not since and loss.is_filtered)
+    ):
+        raise NoStatement(f"Only a key shows which of its rows are there already. {ask_for_the_key(table)}")
+    if since is None:
+        due, whole = (
+            Append(loss.reading(tree, loss.recent(rows)), table, key)
+            for rows in (SAVED, f"({loss.rows.query(None, whole=True)})")
+        )
+        write = due.write()
+        if not has_a_key and table.name not in read:
+            message = f"{table.id} has rows that its source no longer has, so only a key shows which are missing."
+            write.preparation.append(
+                Stop(
+                    "key_is_needed",
+                    lookups.has_rows(due.rows_not_in_the_source()),
+                    f"{message} {ask_for_the_key(table)}",
+                )
+            )
+        return _Backfill(
+            [*loss.rows.saving(None, whole=True), *_applying(write, loss, situation)], compared(whole.sides())
+        )
+    write = Append(loss.reading(tree, SAVED), table, key).write(apart_from=loss.table_at(_SINCE))
+    one_pass = [*loss.rows.saving(_SINCE, whole=False), *_applying(write, loss, situation)]
+    starts = " UNION ALL ".join(f"SELECT {timestamp(moment)} AS since" for moment in run or (since,))
+    note = Note("First the rows that came after the last good run, then any that it did not see while it ran.")
+    operations: list[Operation] = [
+        note,
+        Loop(Query(f"SELECT * FROM ({starts}) ORDER BY since DESC"), (("since", "TIMESTAMP_LTZ"),), one_pass),
+    ]
+    start = timestamp(run[0 if has_a_key else 1] if run else since)
+    recent = Append(loss.reading(tree, f"({loss.rows.query(start, whole=False)})"), table, key)
+    return _Backfill(operations, compared(recent.sides(apart_from=loss.table_at(start))))
+
+
+def _of_a_merge(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+    merge, table, since = Merge(tree), loss.table, timestamp(loss.since) if loss.since else None
+    if merge.can_update and loss.other_writers:
+        other = loss.other_writers[0].id
+        raise NoStatement(f"{other} writes it too, and old rows could overwrite its newer ones, so write it by hand.")
+    is_a_mirror = merge.passes_deletes_on and loss.stream.mode not in ("APPEND_ONLY", "INSERT_ONLY")
+    # The net changes under a standard stream hide a row that changed and changed back.
+    whole = since is None or loss.stream.mode != "APPEND_ONLY"
+
+    def reading(rows: str, *, as_updates: bool = False) -> Merge:
+        return Merge(loss.reading(tree, loss.recent(rows) if whole else rows, as_updates=as_updates))
+
+    as_updates = reading(SAVED, as_updates=True) if IS_UPDATE in column_names(tree) and merge.can_update else None
+    write = Upsert(reading(SAVED), table).write(as_updates=as_updates)
+    sides = Upsert(
+        reading(f"({loss.rows.query(since, whole=whole, with_removed_rows=not is_a_mirror)})"), table
+    ).sides()
+    is_its_only_source = len(tables_in([merge.using])) == 1 and not loss.other_writers
+    deletes = missed_deletes(Merge(loss.reading(tree, SAVED))) if is_a_mirror and is_its_only_source else None
+    if deletes and deletes.is_live:
+        sides = sides._replace(loaded=sides.loaded._replace(source=f"{merge.target} WHERE {deletes.is_live}"))
+    sides = sides._replace(is_exhaustive=is_a_mirror and not loss.is_replaced and not loss.is_filtered)
+    by_hand = "Rows that were deleted from the source meanwhile must be handled by hand."
+    saving = loss.rows.saving(since, whole=whole, with_removed_rows=not is_a_mirror)
+    return _Backfill(
+        [*saving, *_applying(write, loss, situation, deletes)],
+        compared(sides),
+        by_hand if is_a_mirror and not deletes else None,
+    )
+
+
+def _of_totals(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+    merge, why, rows, name = (
+        Merge(tree),
+        "adds to the values that the table has",
+        loss.rows,
+        identifier(loss.table.name),
+    )
+    if not sums.can_be_worked_out(merge) or loss.other_writers or loss.is_purged or len(tables_in([merge.using])) > 1:
+        raise loss.rebuild_instead(why)
+    hint = (
+        f" Or, if no row has ever been removed from {loss.source_label}, set its keeps_every_row in the settings, "
+        "and analyze again."
+    )
+    operations: list[Operation] = []
+    if loss.known.keeps_every_row and not loss.is_replaced:
+        operations += rows.saving(None, whole=True)
+        due, checked = (
+            sums.Totals(Merge(loss.reading(tree, source))) for source in (SAVED, f"({rows.query(None, whole=True)})")
+        )
+    elif loss.last_good_run:
+        began, ended = map(timestamp, loss.last_good_run)
+        message = (
+            f"Rows came while the last good run of {loss.task.id} was running, and nothing shows which of them it "
+            f"took. Rebuild {loss.table.id} from its source.{hint}"
+        )
+        operations.append(
+            Stop(
+                "start_is_unclear", lookups.has_rows(f"{rows.changes_since(began)} END(TIMESTAMP => {ended})"), message
+            )
+        )
+        if sums.takes_deletes_away(merge):
+            since, unread = (
+                Merge(reading_instead(tree, loss.stream.name, f"SELECT * FROM {changes}"))
+                for changes in (rows.changes_since(began), rows.unread_changes)
+            )
+            due = checked = sums.Totals(since, unread, loss.table_at(ended))
+        else:
+            message = (
+                f"Rows of {loss.source_label} were updated, and the task adds each version that it sees. Rebuild "
+                f"{loss.table.id} from its source."
+            )
+            operations += (
+                Stop("rows_were_updated", lookups.has_rows(rows.updates_since(began)), message),
+                *rows.saving(began, whole=False),
+            )
+            due, checked = (
+                sums.Totals(Merge(loss.reading(tree, source)), None, loss.table_at(ended))
+                for source in (SAVED, f"({rows.query(began, whole=False)})")
+            )
+    else:
+        raise loss.rebuild_instead(why, "" if loss.is_replaced else hint)
+    return _Backfill(
+        [*operations, *_applying(sums.add_what_is_lacking(due, name), loss, situation)],
+        sums.compared_totals(checked, name),
+    )
+
+
+def _applying(write: Write, loss: Loss, situation: Situation, deletes: MissedDeletes | None = None) -> list[Operation]:
+    copy = lookups.keep_a_copy(loss.table.name, situation.facts.now) if write.overwrites or deletes else []
+    counted = Set("backfilled", "INTEGER", "backfilled + to_load")
+    if deletes is None:
+        return [*write.preparation, If("to_load > 0", [*copy, Transaction(write.statements), counted])]
+    both = Transaction([*write.statements, If("to_delete > 0", [deletes.statement])])
+    changes = If("to_load + to_delete > 0", [*copy, both, counted])
+    return [
+        *write.preparation,
+        *_counting(deletes, loss, situation),
+        changes,
+        Tell("Deletes passed on: {}.", "to_delete"),
+    ]
+
+
+def _counting(deletes: MissedDeletes, loss: Loss, situation: Situation) -> list[Operation]:
+    count: Operation = lookups.count_into("to_delete", deletes.rows)
+    if loss.is_replaced:  # a table that took the name lacks the old rows, which nobody deleted
+        is_the_old_table = lookups.is_listed("TABLE", loss.source, lookups.created_by(loss.stream.created_on or 0.0))
+        count = If(is_the_old_table, [count], [Set("to_delete", "INTEGER", "0")])
+    limit = situation.variables.option(
+        "max_percent_deleted", "the largest share of a table that the backfill may delete", "50"
+    )
+    is_too_many = Query(f"SELECT :to_delete * 100 > {limit} * COUNT(*) FROM {identifier(loss.table.name)}")
+    message = (
+        f"The backfill would delete much of {loss.table.id}. If its source really lost those rows, raise "
+        "max_percent_deleted."
+    )
+    return [
+        Note("Count the keys that the source no longer has."),
+        count,
+        Stop("too_many_deletes", is_too_many, message),
+    ]
+
+
+def _keeps_row_ids(tree: exp.Expr) -> bool:
+    """Other than to pick one change of each row. The source's own rows have none."""
+    uses = (column for column in tree.find_all(exp.Column) if column_name(column) == ROW_ID)
+    if any(column.arg_key not in ("partition_by", "except_") for column in uses):
+        return True
+    selects = list(tree.find_all(exp.Select)) if isinstance(tree, exp.Insert) else []
+    return bool(selects) and ROW_ID not in column_names(tree) and all(select.is_star for select in selects)

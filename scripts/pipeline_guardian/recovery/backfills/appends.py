@@ -1,0 +1,117 @@
+"""The backfill of an INSERT: the task's own statement fills a temporary table, which shows what is missing."""
+
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from pipeline_guardian.model.names import quoted
+from pipeline_guardian.model.objects import Object
+from pipeline_guardian.recovery.backfills.loads import NoStatement
+from pipeline_guardian.recovery.backfills.matching import (
+    DUE,
+    MISSING,
+    Side,
+    Sides,
+    Write,
+    any_is_null,
+    not_yet_loaded,
+    repeats_a_key,
+    temporary_table,
+)
+from pipeline_guardian.recovery.lookups import count_into, has_rows
+from pipeline_guardian.recovery.operations import Note, Operation, Stop
+from pipeline_guardian.sql.quoting import identifier
+from pipeline_guardian.sql.trees import column_names, folded, is_volatile, output_name, sql_of
+
+
+def ask_for_the_key(table: Object) -> str:
+    return f"Give the key of {table.id} in the settings, and analyze again."
+
+
+class Append:
+    def __init__(self, tree: exp.Insert, table: Object, key: Sequence[str]) -> None:
+        if not isinstance(tree.expression, exp.Query):
+            raise NoStatement("The task inserts values that it reads elsewhere, so write it by hand.")
+        self._table, self._name, self._query = table, identifier(table.name), tree.expression
+        listed = [folded(column) for column in tree.this.expressions] if isinstance(tree.this, exp.Schema) else []
+        self._columns = list(map(quoted, listed))
+        volatile, inexact = (
+            self._filled_by(is_volatile),
+            self._filled_by(lambda node: bool(node.find(exp.Div, exp.Avg))),
+        )
+        # A column such as the time of the load differs on every run, and tells no row from another.
+        self._stable = [column for column in self._columns if volatile is not None and column not in volatile]
+        # The table may round a quotient, so only a temporary table like it can be compared on one.
+        self._exact = [column for column in self._stable if column not in (inexact or ())]
+        self._has_a_whole_row = bool(self._stable) or volatile == []
+        self.key = list(map(quoted, key)) if not listed or set(key) <= set(listed) else []
+
+    def _filled_by(self, test: Callable[[exp.Expr], bool]) -> list[str] | None:
+        """The columns that such an expression fills. None if one fills a column that cannot be named."""
+        items = [item for select in self._query.find_all(exp.Select) for item in select.selects if test(item)]
+        aliases, outer = set(map(output_name, items)), self._query.selects
+        if items and (len(outer) != len(self._columns) or any(item.is_star for item in outer)):
+            return None
+        pairs = zip(self._columns, outer, strict=False)
+        return [column for column, item in pairs if test(item) or not aliases.isdisjoint(column_names(item))]
+
+    def carries(self, row_time: exp.Expr) -> bool:
+        """Its rows hold the time that the task filters on, so rows of different runs cannot be equal."""
+        outer, wanted = self._query.selects, column_names(row_time)
+        if all(any(item.is_star for item in select.selects) for select in self._query.find_all(exp.Select)):
+            return self._has_a_whole_row
+        plain = {name for item in outer if isinstance(item.unalias(), exp.Column) for name in column_names(item)}
+        return self._has_a_whole_row and wanted <= plain
+
+    def _identity(self, columns: Sequence[str]) -> list[str]:
+        whole = f"HASH({', '.join(columns) or '*'})"
+        if not self.key:
+            if not self._has_a_whole_row:
+                why = "Its rows hold a value that differs on every run, such as the time of the load."
+                raise NoStatement(f"{why} {ask_for_the_key(self._table)}")
+            return [whole]
+        return [*self.key, *([f"IFF({any_is_null(self.key)}, {whole}, 0)"] if self._has_a_whole_row else [])]
+
+    def write(self, *, apart_from: str | None = None, trusts_only_its_key: bool = False) -> Write:
+        """With `trusts_only_its_key`, something else must keep a row that has no key from being loaded twice."""
+        listed = f" ({', '.join(self._columns)})" if self._columns else ""
+        preparation: list[Operation] = [
+            Note("The rows that the task would insert, and those of them that the table lacks."),
+            f"CREATE OR REPLACE TEMPORARY TABLE {DUE} LIKE {self._name}",
+            f"INSERT INTO {DUE}{listed} {sql_of(self._query)}",
+        ]
+        if self.key:
+            message = f"The source has several rows for one key of {self._table.id}. Correct the key in the settings."
+            preparation.append(Stop("key_repeats", repeats_a_key(DUE, self.key, any_is_null(self.key)), message))
+        if self.key and not self._has_a_whole_row and not trusts_only_its_key:
+            message = f"Some rows for {self._table.id} have a NULL key, and nothing else tells them apart."
+            preparation.append(Stop("key_is_null", has_rows(f"{DUE} WHERE {any_is_null(self.key)}"), message))
+        missing = f"SELECT * FROM {DUE}"
+        if self.key or not trusts_only_its_key:
+            always = any_is_null(self.key) if trusts_only_its_key else None
+            missing = not_yet_loaded(*self._due_and_loaded(), always=always, apart_from=apart_from)
+        preparation += temporary_table(MISSING, missing), count_into("to_load", MISSING)
+        insert = f"INSERT INTO {self._name}{listed} SELECT {', '.join(self._columns) or '*'} FROM {MISSING}"
+        return Write(preparation, [insert], overwrites=False)
+
+    def _due_and_loaded(self) -> tuple[Side, Side]:
+        identity = self._identity(self._stable)
+        return Side(DUE, identity), Side(self._name, identity)
+
+    def rows_not_in_the_source(self) -> str:
+        due, loaded = self._due_and_loaded()
+        return f"({not_yet_loaded(loaded, due)})"
+
+    def rows_not_in_the_table(self) -> str | None:
+        """By all their values, whatever their key. None if they cannot be told."""
+        whole = [f"HASH({', '.join(self._stable) or '*'})"]
+        return f"({not_yet_loaded(Side(DUE, whole), Side(self._name, whole))})" if self._has_a_whole_row else None
+
+    def sides(self, *, apart_from: str | None = None, may_repeat: bool = False) -> Sides:
+        query = sql_of(self._query)
+        due = f"({query}) AS due ({', '.join(self._columns)})"
+        if not self._columns:
+            due = f"(SELECT * FROM {self._name} WHERE FALSE UNION ALL ({query}))"
+        identity = self._exact if self._exact and not self.key else self._identity(self._exact or self._stable)
+        unique_parts = len(self.key) if self.key else None if may_repeat or apart_from else 0
+        return Sides([Side(due, identity)], Side(self._name, identity), unique_parts, apart_from)

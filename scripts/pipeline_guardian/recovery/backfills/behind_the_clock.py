@@ -1,0 +1,314 @@
+"""The backfill of a task that filters on the clock. It cuts over where the window of the first good run begins.
+
+The task need not be suspended: the backfill and the regular runs never take the same rows.
+"""
+
+from sqlglot import exp
+
+from pipeline_guardian.model.objects import Task
+from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.backfills.appends import Append, ask_for_the_key
+from pipeline_guardian.recovery.backfills.ledger import Ledger
+from pipeline_guardian.recovery.backfills.loads import Load, NoStatement, drops_repeats, numbers_its_rows, sums_up
+from pipeline_guardian.recovery.backfills.matching import Sides, Write, compared
+from pipeline_guardian.recovery.backfills.merges import Merge
+from pipeline_guardian.recovery.backfills.missed_runs import CUT_OVER, MissedRuns
+from pipeline_guardian.recovery.backfills.upserts import Upsert
+from pipeline_guardian.recovery.comparisons import comparison, owed_since
+from pipeline_guardian.recovery.lookups import count_into
+from pipeline_guardian.recovery.operations import (
+    Loop,
+    Note,
+    Operation,
+    Query,
+    Set,
+    Stop,
+    Tell,
+    Transaction,
+    wait_or_stop,
+)
+from pipeline_guardian.recovery.situation import Comparison, Situation, Written
+from pipeline_guardian.rules.advice.count_queries import key_of
+from pipeline_guardian.rules.missed_rows.feeds import Feed
+from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.sql import clock_setting
+from pipeline_guardian.sql.clock_filters import FilterReader, is_shifted
+from pipeline_guardian.sql.quoting import timestamp
+from pipeline_guardian.sql.trees import sql_of
+
+_TIME = "TIMESTAMP_LTZ"
+_RUN, _UNTIL = f"CAST(:run_at AS {_TIME})", f"CAST(:until_run AS {_TIME})"
+_MOST_RUNS_COMPARED = 24
+
+
+class ClockBackfill:
+    def __init__(self, window: MissedWindow, feed: Feed, task: Task, load: Load, situation: Situation) -> None:
+        self._window, self._feed, self._task, self._load = window, feed, task, load
+        self._situation, self._facts, self._table = situation, situation.facts, window.table
+        self._runs, self._key = MissedRuns(window, task, situation.facts), key_of(window.table, situation.facts)
+        self._merge = Merge(load.write) if isinstance(load.write, exp.Merge) else None
+        trees = list(filter(None, (load.clearing, load.write)))
+        bounds = [clock_setting.bounds_of(tree, feed.lookups) for tree in trees]
+        if not all(any(bound.is_lower for bound in own) for own in bounds):
+            raise NoStatement("Run the task's own statement with its filter on the clock set back that far.")
+        self._lowers = [bound for own in bounds for bound in own if bound.is_lower]
+        is_plain = all(clock_setting.can_be_bounded(bound) for own in bounds for bound in own)
+        is_plain &= len({bound.limit for bound in self._lowers}) == 1 or not load.clearing
+        self._adds_up = self._merge is not None and self._merge.accumulates
+        # One run over a longer time gives what the missed runs would have.
+        self._is_widened = is_plain and not self._adds_up and not self._depends_on_each_run()
+        # Each run ends where the next begins, or replaces what the two share.
+        self._tiles = is_plain and (self._is_widened or bool(load.clearing) or self._windows_meet())
+        if not self._tiles and not all(map(clock_setting.can_run_as_of_a_time, bounds)):
+            raise NoStatement("Run the task's own statement as of each missed run, oldest first.")
+        if load.clearing and not self._tiles and all(bound.is_lower for bound in bounds[0]):
+            raise NoStatement("An old run's DELETE would remove newer rows. Run both statements for that time by hand.")
+        if self._merge and self._adds_up and not self._merge.sums():
+            raise NoStatement(
+                f"The task's MERGE depends on the order of its runs, so rebuild {self._table.id} instead."
+            )
+
+    def _depends_on_each_run(self) -> bool:
+        tree = self._load.write
+        stamps = FilterReader(tree, clock_setting.targets_of(tree)).stamps
+        names_the_period = any(is_shifted(clock) or isinstance(clock, exp.CurrentDate) for clock in stamps)
+        picks_in_each_run = numbers_its_rows(tree) or (drops_repeats(tree) and self._merge is None)
+        return names_the_period or picks_in_each_run or sums_up(tree)
+
+    def _windows_meet(self) -> bool:
+        clock, step = self._feed.clock, self._runs.step
+        width = clock and clock.width is not None and (clock.width or clock.lower.unit)
+        return bool(width and step and abs(width - step) <= step / 20 and self._runs.is_regular)
+
+    def _rewritten(self, tree: clock_setting.Tree, run: str, until: str) -> clock_setting.Tree:
+        if self._tiles:
+            return clock_setting.between(tree, self._feed.lookups, run, until, as_of_the_run=not self._is_widened)
+        return clock_setting.as_run_at(tree, self._feed.lookups, run)
+
+    def _append(self, run: str, until: str) -> Append:
+        tree = self._rewritten(self._load.write, run, until)
+        assert isinstance(tree, exp.Insert)
+        return Append(tree, self._table, self._key)
+
+    def _upsert(self, merge: Merge, run: str, until: str) -> tuple[Upsert, Merge | None]:
+        """With the rows of later runs, which must win."""
+        later = clock_setting.between(merge.tree, self._feed.lookups, until, None, as_of_the_run=not self._is_widened)
+        return Upsert(Merge(self._rewritten(merge.tree, run, until)), self._table), Merge(
+            later
+        ) if merge.can_update else None
+
+    def _tells_its_rows_apart(self) -> bool:
+        """No row of a missed run can equal one of another run, so the table itself shows what is done."""
+        rows = [bound.row for bound in self._lowers]
+        is_an_append = self._merge is None and self._is_widened
+        return is_an_append and all(row and self._append(_RUN, _UNTIL).carries(row) for row in rows)
+
+    def written(self) -> Written:
+        is_stateless = self._is_widened and (bool(self._load.clearing) or self._tells_its_rows_apart())
+        ledger = Ledger(self._table, self._task) if self._runs.is_exact and not is_stateless else None
+        if ledger is None and not (is_stateless or self._merge or self._append(_RUN, _UNTIL).key):
+            raise NoStatement(f"Only a key shows which of its rows are there already. {ask_for_the_key(self._table)}")
+        write = self._write(is_done_once=ledger is not None)
+        copy = lookups.keep_a_copy(self._table.name, self._facts.now) if write.overwrites else []
+        counted = Set("backfilled", "INTEGER", "backfilled + to_load")
+        body: list[Operation] = [
+            *write.preparation,
+            Transaction([*write.statements, *([ledger.record()] if ledger else [])]),
+            counted,
+        ]
+        if ledger:
+            body = ledger.unless_done(body, 0 if self._is_widened else self._runs.slack)
+        operations = [
+            *self._finding_the_cut_over(),
+            *([ledger.create()] if ledger else []),
+            *copy,
+            Set("backfilled", "INTEGER", "0"),
+            *self._for_each_run(body),
+            Tell(f"Rows backfilled into {self._table.id}: {{}}.", "backfilled"),
+        ]
+        session = lookups.session_of(self._task)
+        return Written(None, [*session, *operations], comparisons=[self._comparison(ledger)._replace(setup=session)])
+
+    def _write(self, *, is_done_once: bool) -> Write:
+        if self._merge and self._adds_up:
+            self._check_that_failures_left_nothing()
+            tree = self._rewritten(self._merge.tree, _RUN, _UNTIL)
+            return Write([count_into("to_load", sql_of(tree.args["using"]))], [sql_of(tree)], overwrites=True)
+        if self._merge:
+            upsert, later = self._upsert(self._merge, _RUN, _UNTIL)
+            return upsert.write(unless_in=later, takes_every_null_key=is_done_once)
+        if self._load.clearing:
+            return self._replacing(self._load.clearing)
+        append = self._append(_RUN, _UNTIL)
+        write = append.write(trusts_only_its_key=is_done_once)
+        if is_done_once and not append.key:
+            self._check_that_failures_left_nothing()
+        if is_done_once and (new := append.rows_not_in_the_table()):
+            write.preparation.extend(self._checks_of_an_append(append, new))
+        return write
+
+    def _checks_of_an_append(self, append: Append, new: str) -> list[Operation]:
+        if append.key and not self._is_widened:
+            message = (
+                f"{self._table.id} already has the key of a missed row, with other values. Correct those rows first."
+            )
+            return [Stop("row_differs", Query(f"SELECT COUNT(*) > :to_load FROM {new}"), message)]
+        if append.key or not self._is_widened:
+            return []
+        is_new = self._situation.variables.option(
+            "equal_rows_are_new", "yes, if equal rows are real and nobody has backfilled them", "'no'"
+        )
+        message = (
+            f"{self._table.id} already has a row equal to each missed one. If nobody has backfilled them, set "
+            "equal_rows_are_new to yes."
+        )
+        return [
+            Stop(
+                "looks_backfilled",
+                Query(f"SELECT :to_load > 0 AND COUNT(*) = 0 AND {is_new} <> 'yes' FROM {new}"),
+                message,
+            )
+        ]
+
+    def _check_that_failures_left_nothing(self) -> None:
+        if any(
+            step.survives_failure and step.target in clock_setting.targets_of(self._load.write)
+            for step in self._facts.derived.writes_of(self._task)
+        ):
+            raise NoStatement(
+                f"A failed run of {self._task.id} may have written its rows all the same, so rebuild that time by hand."
+            )
+
+    def _replacing(self, clearing: exp.Delete) -> Write:
+        delete, insert = (self._rewritten(tree, _RUN, _UNTIL) for tree in (clearing, self._load.write))
+        counts = [
+            count_into("to_delete", f"{sql_of(delete.this)} {sql_of(delete.args['where']).strip()}"),
+            count_into("to_load", f"({sql_of(insert.expression)})"),
+        ]
+        message = f"The source has fewer rows for that time than {self._table.id} has, so reloading it would lose some."
+        return Write(
+            [*counts, Stop("source_has_less", "to_delete > to_load", message)],
+            [sql_of(delete), sql_of(insert)],
+            overwrites=True,
+        )
+
+    def _upstream_has_run(self) -> str | None:
+        """For rows that reach its source late, a test that they have."""
+        upstream, now = self._situation.subject, self._facts.now
+        is_backfilled = any(
+            window.loader is upstream and window.catches_up is False for window in self._situation.windows
+        )
+        if self._window.is_fed_late and isinstance(upstream, Task) and now and not is_backfilled:
+            return f"(SELECT COUNT(*) > 0 FROM {lookups.successes(upstream, now)})"
+        return None
+
+    def _cut_over(self) -> str:
+        return self._runs.next_run() if self._window.is_fed_late else self._runs.cut_over()
+
+    def _finding_the_cut_over(self) -> list[Operation]:
+        if not self._runs.is_open:
+            return []
+        operations: list[Operation] = []
+        if has_run := self._upstream_has_run():
+            message = (
+                f"{self._situation.subject.id} has not loaded its rows yet. Run this again after its next good run."
+            )
+            operations += wait_or_stop("source_is_behind", Query(f"SELECT NOT {has_run}"), message)
+        message = f"{self._task.id} has no good run since, and none is scheduled. Resume it, and run this again."
+        find = Set(CUT_OVER, _TIME, Query(f"SELECT {self._cut_over()}"))
+        return [
+            *operations,
+            Note("The backfill ends where the window of this run begins."),
+            find,
+            Stop("no_next_run", f"{CUT_OVER} IS NULL", message),
+        ]
+
+    def _for_each_run(self, body: list[Operation]) -> list[Operation]:
+        runs, variables = self._runs, (("run_at", _TIME), ("until_run", _TIME))
+        if self._is_widened and len(runs.spans) == 1:
+            span = runs.spans[0]
+            return [
+                Set("run_at", _TIME, timestamp(span.first)),
+                Set("until_run", _TIME, runs.end_of(span, CUT_OVER)),
+                *body,
+            ]
+        checks: list[Operation] = []
+        if self._is_widened:
+            spans = [
+                f"SELECT {timestamp(span.first)} AS run_at, {runs.end_of(span, f':{CUT_OVER}')} AS until_run"
+                for span in runs.spans
+            ]
+        else:
+            listings = list(map(runs.each_run, runs.spans))
+            spans = [query for query, _ in listings]
+            if reach := listings[-1][1]:
+                checks.append(
+                    Stop(
+                        "fix_is_too_old",
+                        f"{CUT_OVER} > {timestamp(reach)}",
+                        "More runs were missed than this lists. Analyze again.",
+                    )
+                )
+        query = (
+            f"SELECT * FROM ({' UNION ALL '.join(spans)}){self._is_a_missed_window('run_at', 'until_run')} ORDER BY "
+            "run_at"
+        )
+        return [*checks, Loop(Query(query), variables, body)]
+
+    def _is_a_missed_window(self, run: str, until: str) -> str:
+        """A later run on the same day may take the very rows that a missed one would have."""
+        edge = self._lowers[0].edge
+        if self._is_widened:
+            return ""
+        if edge is None or not (self._tiles or self._lowers[0].limit.unit >= (self._runs.step or 0.0)):
+            return "" if self._tiles else f" WHERE {run} <= CURRENT_TIMESTAMP()"
+        has_come = "" if self._tiles else f" AND {run} <= CURRENT_TIMESTAMP()"
+        return f" WHERE {sql_of(clock_setting.at(edge, run))} < {sql_of(clock_setting.at(edge, until))}{has_come}"
+
+    def _sides(self) -> Sides | None:
+        """None where the table's own rows cannot show that the missed runs are there."""
+        runs = self._runs
+        pairs = [(timestamp(span.first), runs.end_of(span, self._cut_over())) for span in runs.spans]
+        if not self._is_widened:
+            listed = runs.listed()
+            if (
+                self._adds_up
+                or not listed
+                or len(listed) > _MOST_RUNS_COMPARED
+                or not (self._merge or self._key or self._load.clearing)
+            ):
+                return None
+            pairs = [(timestamp(run), timestamp(until)) for run, until in listed]
+        found: list[Sides] = []
+        for run, until in pairs:
+            if self._merge:
+                upsert, later = self._upsert(self._merge, run, until)
+                found.append(upsert.sides(unless_in=later))
+            else:
+                append = self._append(run, until)
+                if not append.key and append.rows_not_in_the_table() is None:
+                    return None
+                found.append(append.sides(may_repeat=not self._tells_its_rows_apart()))
+        return found[0]._replace(due=[side for sides in found for side in sides.due])
+
+    def _comparison(self, ledger: Ledger | None) -> Comparison:
+        start, runs = owed_since(self._situation, self._task), self._runs
+        reach = round((self._feed.clock and self._feed.clock.lower.back) or 0)
+
+        def up_to(run: str) -> str:
+            return f"DATEADD(SECOND, {-reach}, {run})"
+
+        sides = self._sides()
+        if sides is None and ledger:
+            end, measures = ledger.compared(runs.spans[0].first)
+            return Comparison(self._table, comparison(self._table, start, up_to(end), measures), needs_the_script=True)
+        if sides is None:
+            raise NoStatement("Run the task's own statement as of each missed run, oldest first.")
+        end = up_to(runs.end_of(runs.spans[-1], self._cut_over()))
+        has_run = self._upstream_has_run()
+        end = (
+            f"COALESCE({f'IFF({has_run}, {end}, NULL)' if has_run else end}, {timestamp(start)})"
+            if runs.is_open
+            else end
+        )
+        return Comparison(self._table, comparison(self._table, start, end, compared(sides)))

@@ -1,0 +1,237 @@
+"""Reads what a MERGE does: its key, the values that it copies or adds up, and whether it passes deletes on."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pipeline_guardian.model.names import quoted
+from pipeline_guardian.recovery.backfills.loads import NoStatement
+from pipeline_guardian.recovery.backfills.matching import any_is_null
+from pipeline_guardian.sql.trees import (
+    alias_of,
+    column_name,
+    column_names,
+    is_volatile,
+    joined_by,
+    output_name,
+    qualifier,
+    sql_of,
+)
+
+ACTION, IS_UPDATE, ROW_ID = "METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID"
+
+# A value that these pick from the old one and the new is the same however often it is applied.
+_CHOOSES = (exp.Coalesce, exp.Greatest, exp.Least, exp.If, exp.Case, exp.Paren, exp.Connector, exp.Not)
+
+
+class Key(NamedTuple):
+    in_target: exp.Expr
+    in_source: exp.Expr
+    matches_null: bool
+
+
+class Merge:
+    def __init__(self, tree: exp.Merge) -> None:
+        self.tree, self.using = tree, tree.args["using"]
+        self.target, self.alias = sql_of(tree.this), quoted(alias_of(self.using))
+        items = (item for select in self.using.find_all(exp.Select) for item in select.selects)
+        renamed = {
+            output_name(item) for item in items if any(name.startswith("METADATA$") for name in column_names(item))
+        }
+        self._metadata = {ACTION, IS_UPDATE, ROW_ID, *renamed}
+        whens = tree.args["whens"].expressions
+        self._inserts = [when for when in whens if not when.args["matched"]]
+        self._matches = [when for when in whens if when.args["matched"]]
+        self.on_a_delete = next(filter(self._takes_deleted_rows, self._matches), None)
+        self._updates = [
+            assignments(when) for when in self._matches if when is not self.on_a_delete and assignments(when)
+        ]
+        self.by_name = any(
+            isinstance(when.args["then"], exp.Update) and not assignments(when) for when in self._matches
+        )
+        self.inserted = assignments(self._inserts[0]) if self._inserts else {}
+        conditions = [node for node in joined_by(tree.args.get("on"), exp.And) if not self._is_metadata(node)]
+        self.keys = [key for node in conditions if (key := self._key_in(node))]
+        if not conditions or len(self.keys) < len(conditions) or not alias_of(self.using):
+            raise NoStatement("The task's MERGE matches on more than a key, so write it by hand.")
+
+    def _is_metadata(self, node: exp.Expr) -> bool:
+        return bool(column_names(node)) and column_names(node) <= self._metadata
+
+    def _is_of_the_target(self, column: exp.Column) -> bool:
+        """A bare name that both sides had would be refused as ambiguous."""
+        if qualifier(column):
+            return qualifier(column) == alias_of(self.tree.this)
+        return any(column_name(column) in assigned for assigned in (*self._updates, self.inserted))
+
+    def _reads_the_target(self, node: exp.Expr) -> bool:
+        return any(map(self._is_of_the_target, node.find_all(exp.Column)))
+
+    def reads_the_source(self, node: exp.Expr) -> bool:
+        return not all(map(self._is_of_the_target, node.find_all(exp.Column)))
+
+    def _key_in(self, node: exp.Expr) -> Key | None:
+        sides = (node.this, node.expression) if isinstance(node, exp.EQ | exp.NullSafeEQ | exp.EqualNull) else ()
+        for own, other in zip(sides, reversed(sides), strict=True):
+            is_own = self._reads_the_target(own) and not self.reads_the_source(own)
+            if is_own and self.reads_the_source(other) and not self._reads_the_target(other):
+                return Key(own, other, not isinstance(node, exp.EQ))
+        return None
+
+    def _takes_deleted_rows(self, when: exp.Expr) -> bool:
+        """It tests the stream's own mark, and no column of the user's, such as a change log's."""
+        condition = when.args.get("condition")
+        return (
+            condition is not None
+            and self._is_metadata(condition)
+            and any(_tests_for("DELETE", node) for node in joined_by(condition, exp.And))
+        )
+
+    @property
+    def passes_deletes_on(self) -> bool:
+        filters = (node for where in self.using.find_all(exp.Where) for node in joined_by(where, exp.And))
+        leaves_them_out = any(self._is_metadata(node) and _tests_for("INSERT", node) for node in filters)
+        return self.on_a_delete is not None and not leaves_them_out
+
+    @property
+    def can_insert(self) -> bool:
+        return bool(self._inserts)
+
+    @property
+    def can_update(self) -> bool:
+        return any(when is not self.on_a_delete for when in self._matches)
+
+    @property
+    def revives_deleted_rows(self) -> bool:
+        """It would insert a row that marks a delete, if that row's key were gone already."""
+        deletes = (
+            when
+            for when in self._matches
+            if when is not self.on_a_delete and not isinstance(when.args["then"], exp.Update)
+        )
+        return any(deletes) and self.can_insert and self.inserts_if(with_metadata=False) is None
+
+    def inserts_if(self, *, with_metadata: bool) -> str | None:
+        """None if it takes every row."""
+        clauses = (joined_by(when.args.get("condition"), exp.And) for when in self._inserts)
+        tests = [
+            [f"({sql_of(node)})" for node in nodes if with_metadata or not self._is_metadata(node)] for nodes in clauses
+        ]
+        return " OR ".join(map(" AND ".join, tests)) if tests and all(tests) else None
+
+    def own(self, column: str) -> str:
+        return f"{quoted(alias_of(self.tree.this))}.{quoted(column)}"
+
+    @property
+    def source_keys(self) -> list[str]:
+        return [sql_of(key.in_source) for key in self.keys]
+
+    @property
+    def target_keys(self) -> list[str]:
+        return [sql_of(key.in_target) for key in self.keys]
+
+    def never_matches(self, *, in_source: bool) -> str:
+        """True of a row with a NULL key, which the MERGE inserts each time that it sees it."""
+        return any_is_null(
+            [sql_of(key.in_source if in_source else key.in_target) for key in self.keys if not key.matches_null]
+        )
+
+    @property
+    def on(self) -> str:
+        tests = (
+            f"{sql_of(key.in_target)} {'IS NOT DISTINCT FROM' if key.matches_null else '='} {sql_of(key.in_source)}"
+            for key in self.keys
+        )
+        return " AND ".join(tests)
+
+    @cached_property
+    def updated(self) -> list[tuple[str, exp.Expr]]:
+        return [pair for assigned in self._updates for pair in assigned.items()]
+
+    @cached_property
+    def copied(self) -> dict[str, exp.Expr]:
+        """The columns that hold the same value of the source's after any update or insert."""
+        from_the_source = [assigned for assigned in self._updates if any(map(self.reads_the_source, assigned.values()))]
+        clauses = [*from_the_source, *filter(None, [self.inserted])]
+        return {
+            column: value
+            for column, value in (from_the_source[0].items() if from_the_source else ())
+            if self.is_repeatable(value)
+            and not self._reads_the_target(value)
+            and all(clause.get(column) == value for clause in clauses)
+        }
+
+    def is_repeatable(self, value: exp.Expr) -> bool:
+        """It comes from the source's own columns, and gives the same each time."""
+        items = (item for select in self.using.find_all(exp.Select) for item in select.selects)
+        changing = {output_name(item) for item in items if is_volatile(item)} | self._metadata
+        return bool(column_names(value)) and not is_volatile(value) and changing.isdisjoint(column_names(value))
+
+    @property
+    def copies_all_it_updates(self) -> bool:
+        from_the_source = (
+            column for column, value in self.updated if self.reads_the_source(value) and self.is_repeatable(value)
+        )
+        return not self.by_name and all(column in self.copied for column in from_the_source)
+
+    @property
+    def accumulates(self) -> bool:
+        """Some column changes again each time that the same row is applied."""
+        return any(self._feeds_back(column, value) for column, value in self.updated)
+
+    def _feeds_back(self, column: str, value: exp.Expr) -> bool:
+        """As in `n = t.n + 1`, or `previous = t.status` beside a new status."""
+        if isinstance(value, exp.Column):
+            return self._is_of_the_target(value) and column_name(value) in dict(self.updated).keys() - {column}
+        if isinstance(value, exp.Predicate) or not self._reads_the_target(value):
+            return False
+        return not isinstance(value, _CHOOSES) or any(
+            self._feeds_back(column, part) for part in value.iter_expressions()
+        )
+
+    def sums(self) -> dict[str, exp.Expr] | None:
+        """What it adds to each column, if the order of its batches cannot matter. Otherwise None."""
+        if len(self._matches) != 1 or len(self._inserts) != 1 or self.using.find(exp.Window, exp.Limit):
+            return None
+        condition = self._matches[0].args.get("condition")
+        if condition and condition != self._inserts[0].args.get("condition"):
+            return None
+        added = {
+            column: self._added_to(column, value)
+            for column, value in self.updated
+            if column_names(value) and not isinstance(value, exp.Greatest | exp.Least)
+        }
+        sums = {
+            column: value for column, value in added.items() if value is not None and value == self.inserted.get(column)
+        }
+        return sums if len(sums) == len(added) else None
+
+    def _added_to(self, column: str, value: exp.Expr) -> exp.Expr | None:
+        def is_the_old_value(node: exp.Expr) -> bool:
+            node = node.this if isinstance(node, exp.Coalesce) else node
+            return isinstance(node, exp.Column) and self._is_of_the_target(node) and column_name(node) == column
+
+        sides = (value.this, value.expression) if isinstance(value, exp.Add) else ()
+        pairs = zip(sides, reversed(sides), strict=True)
+        return next((new for old, new in pairs if is_the_old_value(old) and not self._reads_the_target(new)), None)
+
+    def with_source(self, rows: str) -> str:
+        tree = self.tree.copy()
+        tree.set("using", exp.Var(this=f"{rows} AS {self.alias}"))
+        return sql_of(tree)
+
+
+def assignments(when: exp.Expr) -> dict[str, exp.Expr]:
+    """Empty for a DELETE, and where the columns are not named."""
+    action = when.args["then"]
+    if isinstance(action, exp.Update):
+        return {column_name(item.this): item.expression for item in action.expressions if isinstance(item, exp.EQ)}
+    if isinstance(action, exp.Insert) and isinstance(action.this, exp.Tuple):
+        return dict(zip(map(column_name, action.this.expressions), action.expression.expressions, strict=False))
+    return {}
+
+
+def _tests_for(action: str, node: exp.Expr) -> bool:
+    texts = [text.name.upper() for text in node.find_all(exp.Literal) if text.name.upper() in ("INSERT", "DELETE")]
+    return len(texts) == 1 and isinstance(node, exp.EQ | exp.NEQ) and (texts[0] == action) == isinstance(node, exp.EQ)

@@ -1,0 +1,48 @@
+"""The step that backfills the tables which a fault kept rows from."""
+
+from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.times import readable
+from pipeline_guardian.recovery.situation import Situation, Written, owner_of
+from pipeline_guardian.rules.engine.facts import listing
+
+_MOST_TABLES = 5
+
+
+def backfill(situation: Situation) -> Written | None:
+    lacking = [
+        (window, window.feed, window.loader)
+        for window in situation.windows
+        if window.catches_up is False and window.feed and isinstance(window.loader, Task)
+        if situation.is_first_for("backfill", window.table.id, window.loader.id)
+    ]
+    if not lacking:
+        return None
+    from pipeline_guardian.recovery.backfills.tables import backfill_of  # sqlglot is slow to import
+
+    parts = [backfill_of(window, feed, task, situation) for window, feed, task in lacking[:_MOST_TABLES]]
+    if left_out := lacking[_MOST_TABLES:]:
+        names = listing(window.table for window, _, _ in left_out)
+        parts.append(Written(f"No statement is printed for {names}, so write those by hand.", needs_a_person=True))
+    first, now = lacking[0][0], situation.facts.now or 0.0
+    span = f"from {readable(first.start)}" if first.start else "from as early as the source allows"
+    span += f" to {readable(first.end)}" if first.end else " on" if first.start else ""
+    action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
+    if first.must_deliver_by and first.must_deliver_by > now:
+        action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
+    notes = dict.fromkeys(filter(None, (part.action for part in parts)))
+    holds = {root.id: root for part in parts for root in part.holds}
+    owners = {task.owner for _, _, task in lacking}
+    return Written(
+        " ".join([action, *notes]),
+        [operation for part in parts for operation in part.operations],
+        owner_of(first.loader if len(owners) == 1 else None, "task"),
+        is_safe_twice=any(part.operations for part in parts),
+        holds=list(holds.values()),
+        comparisons=[comparison for part in parts for comparison in part.comparisons],
+        needs_a_person=any(part.needs_a_person for part in parts),
+    )
+
+
+def backfill_after_a_loss(situation: Situation) -> Written | None:
+    """Rows are lost even if the evidence does not show which tables they were for."""
+    return backfill(situation) if any(window.feed for window in situation.windows) else Written()

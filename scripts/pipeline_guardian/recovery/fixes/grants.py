@@ -1,0 +1,77 @@
+"""The GRANT that gives a broken object's owner what it lacks."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline_guardian.graph.uses import Relation, Use, domain_of
+from pipeline_guardian.model.changes import Action, Domain
+from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.names import quoted
+from pipeline_guardian.model.objects import Kind, Runner, Task
+from pipeline_guardian.model.wording import listed
+from pipeline_guardian.recovery.situation import Situation, Written
+from pipeline_guardian.rules.changes.blame import Suspect
+from pipeline_guardian.rules.changes.faults import Fault
+from pipeline_guardian.rules.signals.current_failure import streams_blamed
+from pipeline_guardian.rules.signals.error_objects import privileges_needed
+from pipeline_guardian.sql.quoting import identifier
+
+_GRANTS_ANYTHING = "SECURITYADMIN"
+
+
+def grant_for(situation: Situation) -> Written | None:
+    """From the revoke that is blamed, else from the grants, else from the error."""
+    fault, suspect, lack = situation.fault, situation.suspect, situation.lack
+    change = suspect.event.change if suspect else None
+    if change and change.action is Action.REVOKE and change.grantee and not change.on_all:
+        if change.domain is Domain.ROLE:
+            statement = f"GRANT ROLE {identifier(change.name)} TO ROLE {quoted(change.grantee)}"
+            return Written(operations=[statement], role=(_GRANTS_ANYTHING,))
+        return _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, situation)
+    if lack:
+        return _grant(lack.privileges, lack.on, lack.role, situation)
+    if fault is None or (use := _lacked(fault, suspect)) is None:
+        return None
+    privileges = privileges_needed(use, fault.subject, fault.statements)
+    if use.domain is Domain.ACCOUNT:
+        privileges = [each for each in privileges if each in fault.failure.message.upper()]
+    return _grant(privileges, use, fault.subject.owner, situation)
+
+
+def _lacked(fault: Fault, suspect: Suspect | None) -> Use | None:
+    message, subject = fault.failure.message, fault.subject
+    if re.search(r"execute (?:managed )?task privilege", message, re.IGNORECASE):
+        return Use(Relation.LIVES_IN, Domain.ACCOUNT, ())
+    named = [use for use in fault.named if use.relation not in (Relation.ITSELF, Relation.RUNS_AS)]
+    streams = streams_blamed(subject, fault.failure, fault.facts) if isinstance(subject, Task) else []
+    if fault.failure.cause is Cause.SOURCE_REPLACED and streams and streams[0].source:  # the error for a hidden source
+        return Use(Relation.READS, Domain.TABLE, streams[0].source)
+    if named:
+        return named[-1]
+    if "warehouse" in message.lower() and isinstance(subject, Runner) and subject.warehouse:
+        return Use(Relation.RUNS_ON, Domain.WAREHOUSE, (subject.warehouse,))
+    return suspect.lead.use if suspect and suspect.lead.use.relation is not Relation.ITSELF else None
+
+
+def _grant(privileges: Sequence[str], on: Use, role: str | None, situation: Situation) -> Written:
+    node = situation.facts.pipeline.find(on.name) if on.domain.namespace is Domain.TABLE else None
+    domain = domain_of(node.kind) if node and node.kind is not Kind.TABLE else on.domain
+    signature = _signature(on, situation) if domain in (Domain.PROCEDURE, Domain.FUNCTION) else ""
+    target = f"{domain.upper()} {identifier(on.name)}{signature}".rstrip()
+    grantee = quoted(role) if role else situation.variables.ask("the owner role")
+    # After a replace, the listing gives the new owner.
+    by = (node.owner,) if node and node.owner else ("ACCOUNTADMIN" if domain is Domain.ACCOUNT else _GRANTS_ANYTHING,)
+    facts = situation.facts
+    label = node.id if node else f"the {domain} {facts.mention(on.name)}" if on.name else "the account"
+    action = f"Grant {listed(privileges)} on {label} to {facts.mention(role) if role else 'its owner role'}."
+    return Written(action, [f"GRANT {', '.join(privileges)} ON {target} TO ROLE {grantee}"], by)
+
+
+def _signature(on: Use, situation: Situation) -> str:
+    task = situation.subject
+    calls = (call for each in (task.body or () if isinstance(task, Task) else ()) for call in each.calls)
+    return (
+        "()"
+        if any(call.name == on.name and not call.arguments for call in calls)
+        else f"({situation.variables.ask('argument types')})"
+    )

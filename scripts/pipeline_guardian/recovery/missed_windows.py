@@ -1,0 +1,132 @@
+"""Gathers each incident's missed windows, and follows them to the tables downstream."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+from pipeline_guardian.graph.links import Role
+from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.reports.diagnosis import MissedWindowEntry
+from pipeline_guardian.model.times import iso_or_none
+from pipeline_guardian.rules.catalog import RULE_BY_CODE
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.finding import Finding, Severity, Trait
+from pipeline_guardian.rules.missed_rows.clock_gaps import must_succeed_by
+from pipeline_guardian.rules.missed_rows.feeds import Feed, feeds_of
+from pipeline_guardian.rules.missed_rows.windows import MissedWindow, of_a_stopped_task, takes_only, windows_of
+
+# Each table is reached once in a report, so a report stays linear. An incident lists only so many.
+_MOST_LISTED = 20
+_WORST_FIRST = {False: 0, None: 1, True: 2}
+
+
+class MissedWindows:
+    def __init__(self, incidents: list[Incident], facts: Facts) -> None:
+        self._facts = facts
+        self._followed: set[tuple[str, bool | None]] = set()
+        self._held_back: set[str] = set()
+        # Under the finding that they follow from.
+        self.of_finding: dict[Finding, list[MissedWindow]] = {}
+        for incident in incidents:
+            serious = [each for each in incident.findings if each.signal.severity > Severity.LOW]
+            for finding in (each for each in serious if each.subject.deployed):
+                self.of_finding[finding] = list(self._own(finding))
+            own = [(finding, each) for finding in serious for each in self.of_finding.get(finding, ())]
+            for finding, window in sorted(own, key=lambda pair: _worst_first(pair[1])):
+                self.of_finding[finding] += self._below(window)
+
+    def of(self, incident: Incident) -> list[MissedWindow]:
+        """One for each table. Those that need a backfill come first, and otherwise upstream first."""
+        by_table: dict[str, MissedWindow] = {}
+        windows = (each for finding in incident.findings for each in self.of_finding.get(finding, ()))
+        for window in sorted(windows, key=_worst_first):
+            known = by_table.setdefault(window.table.id, window)
+            start = min(known.start, window.start) if known.start and window.start else None
+            end = max(known.end, window.end) if known.end and window.end else None
+            by_table[window.table.id] = replace(known, start=start, end=end)
+        rank = self._facts.pipeline.rank
+        return sorted(by_table.values(), key=lambda each: (_worst_first(each)[:2], rank[each.table.id]))
+
+    def entries(self, incident: Incident) -> list[MissedWindowEntry]:
+        return [
+            MissedWindowEntry(
+                node_id=each.table.id,
+                start=iso_or_none(each.start),
+                end=iso_or_none(each.end),
+                catches_up=each.catches_up,
+                why=each.why,
+                loaded_by=each.loader.id if each.loader else None,
+            )
+            for each in self.of(incident)[:_MOST_LISTED]
+        ]
+
+    def _own(self, finding: Finding) -> Iterator[MissedWindow]:
+        facts, subject = self._facts, finding.subject
+        yield from (RULE_BY_CODE[finding.code].windows or windows_of)(finding, facts)
+        holds_back_its_graph = (
+            isinstance(subject, Task) and finding.signal.stopped and Trait.DOES_NOT_RUN in finding.traits
+        )
+        pending = facts.pipeline.after(subject, Task, Role.ORDER) if holds_back_its_graph else []
+        while pending:
+            child, since = pending.pop(), finding.signal.stopped_at
+            success = child.history.last_success
+            has_run_anyway = success is not None and since is not None and success.began > since
+            if child.id not in self._held_back and not has_run_anyway and not facts.outages.own(child.id):
+                self._held_back.add(child.id)
+                yield from of_a_stopped_task(child, facts)
+                pending += facts.pipeline.after(child, Task, Role.ORDER)
+
+    def _below(self, window: MissedWindow) -> list[MissedWindow]:
+        found: list[MissedWindow] = []
+        pending = deque([window])
+        while pending:
+            above = pending.popleft()
+            if (above.table.id, above.catches_up) not in self._followed:
+                self._followed.add((above.table.id, above.catches_up))
+                following = list(self._next_below(above))
+                found += following
+                pending += following
+        return found
+
+    def _next_below(self, above: MissedWindow) -> Iterator[MissedWindow]:
+        pipeline = self._facts.pipeline
+        direct = pipeline.readers(above.table)
+        streams = [each for each in direct if isinstance(each, Stream)]
+        inherited = MissedWindow(
+            above.table, above.start, above.catches_up, f"It is built from {above.table.id}.", above.end
+        )
+        for reader in [*direct, *(each for stream in streams for each in pipeline.readers(stream))]:
+            if isinstance(reader, DynamicTable):
+                yield replace(inherited, table=reader)
+            feeds = feeds_of(reader, self._facts) if isinstance(reader, Task) and reader is not above.loader else ()
+            for feed in (each for each in feeds if self._draws_on(each, above.table) and each.table is not above.table):
+                yield self._through(reader, feed, replace(inherited, table=feed.table))
+
+    def _draws_on(self, feed: Feed, table: Object) -> bool:
+        pipeline = self._facts.pipeline
+        read = filter(None, (pipeline.find(name) for step in feed.steps for name in step.reads))
+        sources = [
+            *pipeline.behind_views(read, Object),
+            *(one for each in feed.streams for one in pipeline.inputs(each, Object)),
+        ]
+        return not feed.steps or any(each is table for each in sources)
+
+    def _through(self, task: Object, feed: Feed, inherited: MissedWindow) -> MissedWindow:
+        """Rows that reach its source late may be too old for a clock filter by then."""
+        if feed.clock is None or not isinstance(task, Task):
+            return inherited
+        start, now = inherited.start, self._facts.now or 0.0
+        limit = must_succeed_by(feed.clock, start, self._facts.pipeline.root_of(task).schedule) if start else None
+        if limit and limit > now and inherited.catches_up:
+            return inherited
+        why = f"{takes_only(task, feed.clock)}, so it can pass over rows that reach its source late."
+        catches_up = None if inherited.catches_up is None else False
+        return replace(
+            inherited, catches_up=catches_up, why=why, loader=task, feed=feed, last_good=start, is_fed_late=True
+        )
+
+
+def _worst_first(window: MissedWindow) -> tuple[int, bool, float]:
+    return _WORST_FIRST[window.catches_up], window.loader is None, window.start or -math.inf

@@ -1,1 +1,0 @@
-"""Writes the statements of a recovery, with the incident's own names and times. Nothing here runs them."""

@@ -1,0 +1,119 @@
+"""Sets the clock of a task's statement, so that it takes the rows of another time."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+from sqlglot import exp
+
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.sql.clock_filters import Bound, FilterReader
+from pipeline_guardian.sql.quoting import timestamp
+from pipeline_guardian.sql.trees import clocks_in, name_of, sql_of
+
+Tree = TypeVar("Tree", bound=exp.Expr)
+
+
+def targets_of(tree: exp.Expr) -> Collection[Name]:
+    table = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
+    return [name_of(table)] if isinstance(table, exp.Table) else []
+
+
+def bounds_of(tree: exp.Expr, lookups: Collection[Name]) -> list[Bound]:
+    """A filter on a table that it only looks things up in picks none of its rows."""
+    return [bound for bound in FilterReader(tree, targets_of(tree)).bounds if bound.table not in lookups]
+
+
+def _set(clock: exp.Expr, moment: str) -> None:
+    """The user's own expression around it stays, so that its types and its time zone do."""
+    if isinstance(clock, exp.CurrentDate):
+        moment = f"CAST({moment} AS DATE)"
+    elif clock.args.get("sysdate"):
+        moment = f"CAST(CONVERT_TIMEZONE('UTC', {moment}) AS TIMESTAMP_NTZ)"
+    clock.replace(exp.Var(this=moment))
+
+
+def at(node: exp.Expr, moment: str) -> exp.Paren:
+    """A copy, as it reads at that moment."""
+    copy = exp.Paren(this=node.copy())
+    for clock in clocks_in(copy):
+        _set(clock, moment)
+    return copy
+
+
+def reach_back(tree: exp.Expr, first_run: Instant, lookups: Collection[Name] = ()) -> None:
+    """Makes one run take all that the runs since then would have."""
+    for bound in bounds_of(tree, lookups):
+        for clock in clocks_in(bound.condition.node) if bound.is_lower else ():
+            _set(clock, timestamp(first_run))
+
+
+def can_be_bounded(bound: Bound) -> bool:
+    """It is a plain comparison that every row must pass."""
+    node = bound.condition.node.parent
+    while isinstance(node, exp.And | exp.Paren):
+        node = node.parent
+    return isinstance(bound.condition.node, exp.Changes) or (
+        bound.edge is not None and isinstance(node, exp.Where | exp.Join)
+    )
+
+
+def between(
+    tree: Tree, lookups: Collection[Name], run: str, next_run: str | None, *, as_of_the_run: bool = False
+) -> Tree:
+    """Takes the rows from where one run begins up to where another does, so that the two meet exactly."""
+    copy = tree.copy()
+    for bound in bounds_of(copy, lookups):
+        node = bound.condition.node
+        if isinstance(node, exp.Changes):
+            _between_two_points(node, run, next_run)
+        elif not bound.is_lower:
+            if next_run is None and bound.edge is not None:
+                node.replace(exp.true())
+            elif next_run:
+                node.replace(at(node, next_run))
+        else:
+            node.replace(
+                exp.paren(exp.and_(at(node, run), exp.not_(at(node, next_run)))) if next_run else at(node, run)
+            )
+    for clock in clocks_in(copy) if as_of_the_run else ():
+        _set(clock, run)
+    return copy
+
+
+def _between_two_points(changes: exp.Changes, run: str, next_run: str | None) -> None:
+    point = changes.args["at_before"]
+
+    def point_of(moment: str, word: str) -> exp.HistoricalData:
+        is_an_offset = point.args["kind"] == "OFFSET"
+        time = (
+            f"DATEADD(SECOND, {sql_of(point.expression)}, {moment})"
+            if is_an_offset
+            else sql_of(at(point.expression, moment))
+        )
+        return exp.HistoricalData(this=word, kind="TIMESTAMP", expression=exp.Var(this=time))
+
+    changes.set("end", point_of(next_run, "END") if next_run else None)
+    changes.set("at_before", point_of(run, "AT"))
+
+
+def _without_an_upper_limit(bounds: list[Bound]) -> list[Bound]:
+    limited = {id(bound.condition.scope) for bound in bounds if not bound.is_lower}
+    return [bound for bound in bounds if id(bound.condition.scope) not in limited]
+
+
+def can_run_as_of_a_time(bounds: list[Bound]) -> bool:
+    return all(bound.row for bound in _without_an_upper_limit(bounds))
+
+
+def as_run_at(tree: Tree, lookups: Collection[Name], run: str) -> Tree:
+    """With no upper limit, that run saw nothing later than itself."""
+    copy = tree.copy()
+    for bound in _without_an_upper_limit(bounds_of(copy, lookups)):
+        node = bound.condition.node
+        node.replace(
+            exp.paren(exp.and_(node.copy(), exp.LTE(this=bound.row and bound.row.copy(), expression=exp.Var(this=run))))
+        )
+    for clock in clocks_in(copy):
+        _set(clock, run)
+    return copy

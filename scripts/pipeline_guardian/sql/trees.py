@@ -1,0 +1,139 @@
+"""A user's statement as sqlglot's tree, and the questions that many readers ask of one."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from sqlglot import exp, parse_one
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from pipeline_guardian.model.names import Name
+
+Node = TypeVar("Node", bound=exp.Expr)
+
+DIALECT = "snowflake"
+_LONGEST = 200_000
+_STAND_IN = r"\$(?:text|number|value)_\d+"
+_CHANGES_EACH_TIME = (exp.Uuid, exp.Rand, exp.CurrentUser, exp.CurrentTime)
+
+# Without a handler, its warnings would reach the terminal, and they quote the SQL.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+
+def tree_of(text: str) -> exp.Expr | None:
+    """None unless sqlglot both parses it and can print it again with all its stand-ins."""
+    try:
+        tree = parse_one(text, DIALECT) if len(text) <= _LONGEST else None
+        if tree is None or tree.find(exp.Command):
+            return None
+        again = tree.sql(DIALECT, unsupported_level=ErrorLevel.RAISE)
+    except (SqlglotError, RecursionError):
+        return None
+    return tree if set(re.findall(_STAND_IN, text)) <= set(re.findall(_STAND_IN, again)) else None
+
+
+def sql_of(node: exp.Expr) -> str:
+    return node.sql(DIALECT)
+
+
+def folded(part: exp.Expr | None) -> str:
+    """An identifier as Snowflake stores it. Empty if there is none."""
+    if not isinstance(part, exp.Identifier):
+        return ""
+    return part.name if part.quoted else part.name.upper()
+
+
+def name_of(table: exp.Table) -> Name:
+    return tuple(map(folded, table.parts))
+
+
+def alias_of(relation: exp.Expr) -> str:
+    """What its columns are qualified with."""
+    alias = relation.args.get("alias")
+    return folded(alias.this if alias else relation.this)
+
+
+def column_name(column: exp.Column) -> str:
+    return folded(column.this)
+
+
+def qualifier(column: exp.Column) -> str:
+    return folded(column.args.get("table"))
+
+
+def output_name(item: exp.Expr) -> str:
+    """Of an item in a select list. Empty if it has none."""
+    return folded(item.args.get("alias")) or (column_name(item) if isinstance(item, exp.Column) else "")
+
+
+def column_names(node: exp.Expr) -> set[str]:
+    return set(map(column_name, node.find_all(exp.Column)))
+
+
+def function_name(node: exp.Expr) -> str:
+    """Of a function that sqlglot does not know. Otherwise empty."""
+    return node.name.upper() if isinstance(node, exp.Anonymous) else ""
+
+
+def is_the_clock(node: exp.Expr) -> bool:
+    if function_name(node) == "SYSTEM$TASK_RUNTIME_INFO":
+        return any(
+            text.name.upper().endswith("TIMESTAMP") and text.name.upper().startswith("CURRENT")
+            for text in node.expressions
+        )
+    return isinstance(node, exp.CurrentTimestamp | exp.CurrentDate | exp.Localtimestamp | exp.Systimestamp)
+
+
+def clocks_in(node: exp.Expr) -> list[exp.Expr]:
+    return list(filter(is_the_clock, node.walk()))
+
+
+def is_volatile(node: exp.Expr) -> bool:
+    """It gives another value each time that it runs."""
+    return "NEXTVAL" in column_names(node) or any(
+        is_the_clock(part) or isinstance(part, _CHANGES_EACH_TIME) for part in node.walk()
+    )
+
+
+def aggregates(node: exp.Expr) -> bool:
+    """Apart from window functions and subqueries."""
+    parts = node.walk(prune=lambda part: part is not node and isinstance(part, exp.Window | exp.Query))
+    return not isinstance(node, exp.Window) and any(isinstance(part, exp.AggFunc) for part in parts)
+
+
+def joined_by(node: exp.Expr | None, *operators: type[exp.Connector]) -> Iterator[exp.Expr]:
+    """The conditions that these operators join, at any depth of brackets."""
+    pending = [node] if node else []
+    while pending:
+        part = pending.pop()
+        if isinstance(part, (*operators, exp.Paren, exp.Where, exp.Having, exp.Qualify)):
+            pending += filter(None, (part.args.get("expression"), part.this))
+        else:
+            yield part
+
+
+def relations_of(node: exp.Expr) -> list[exp.Expr]:
+    """The tables and subqueries that a SELECT, an UPDATE, a DELETE or a MERGE names itself."""
+    source, using = node.args.get("from_"), node.args.get("using")
+    named = [source.this] if source else using if isinstance(using, list) else [using] if using else []
+    return [*named, *(join.this for owner in (node, *named) for join in owner.args.get("joins") or ())]
+
+
+def tables_in(nodes: Iterable[exp.Expr]) -> list[exp.Table]:
+    """Without the names of common table expressions, which unlike our full names stand unquoted or alone."""
+    tables = [table for node in nodes for table in node.find_all(exp.Table) if isinstance(table.this, exp.Identifier)]
+    ctes = {alias_of(cte) for table in tables[:1] for cte in table.root().find_all(exp.CTE)}
+    return [table for table in tables if table.db or folded(table.this) not in ctes]
+
+
+def reading_instead(tree: Node, name: Name, query: str) -> Node:
+    """A copy that reads this query wherever it read that table. The query stays text, so no reader looks inside."""
+    copy = tree.copy()
+    for table in tables_in([copy]):
+        if name_of(table) == name:
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
+            for part in ("catalog", "db"):
+                table.set(part, None)
+            table.set("this", exp.Var(this=f"({query})"))
+    return copy

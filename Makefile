@@ -4,17 +4,21 @@ BIN := .venv/bin
 export SNOWFLAKE_DISABLE_PLATFORM_DETECTION := true
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: demo test quick lint install-check browser references receipts bench
+.PHONY: demo test quick rehearse lint install-check browser references receipts bench
 
 demo: .venv/.test
 	@$(BIN)/pipeline-guardian analyze fixtures/demo.json
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not rehearsal"
 
 # Without the tests that start a server or a browser, and the few others that take many seconds.
 quick: .venv/.test
-	$(BIN)/python -m pytest -q -n auto -m "not slow"
+	$(BIN)/python -m pytest -q -n auto -m "not slow and not rehearsal"
+
+# Every kind of fix, on a model of Snowflake. `make bench PARTS=rehearsals` plays more seeds.
+rehearse: .venv/.test
+	$(BIN)/python -m pytest -q -n auto -m rehearsal
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

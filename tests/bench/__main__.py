@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import accuracy, changes, coverage, recoveries, rollups, speed
+from . import accuracy, changes, coverage, recoveries, rehearsals, rollups, speed
 
 with tempfile.TemporaryDirectory() as folder:
     parts = {
@@ -13,6 +13,7 @@ with tempfile.TemporaryDirectory() as folder:
         "changes": changes.table,
         "coverage": coverage.table_of_scores,
         "recoveries": recoveries.table,
+        "rehearsals": rehearsals.table,
         "speed": lambda: speed.table(folder),
         "rollups": rollups.table,
     }

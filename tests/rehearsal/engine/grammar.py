@@ -13,7 +13,7 @@ _FUNCTIONS = re.compile(
     "ABS|ANY_VALUE|AVG|CEIL|CHR|COALESCE|CONCAT|CONTAINS|CONVERT_TIMEZONE|COUNT|COUNT_IF|CURRENT_(DATE|TIMESTAMP)|"
     "CURRENT_(DATABASE|ROLE|SCHEMA|USER)|DATE|DATE_TRUNC|(DATE|TIME|TIMESTAMP)(ADD|DIFF)|DENSE_RANK|ENDSWITH|"
     "EQUAL_NULL|FLOOR|GENERATOR|GET_RELATIVE_PATH|GREATEST|HASH|IFF|IFNULL|LAG|LAST_QUERY_ID|LEAD|LEAST|LEFT|LENGTH|"
-    "LISTAGG|LOWER|LTRIM|MAX|MD5|MIN|MOD|NULLIF|NVL|PARSE_JSON|RANK|REGEXP_LIKE|REPLACE|RIGHT|ROUND|ROW_NUMBER|RTRIM|"
+    "LISTAGG|POSITION|LOWER|LTRIM|MAX|MD5|MIN|MOD|NULLIF|NVL|PARSE_JSON|RANK|REGEXP_LIKE|REPLACE|RIGHT|ROUND|ROW_NUMBER|RTRIM|"
     "SEQ[48]|SPLIT_PART|STARTSWITH|SUBSTR|SUBSTRING|SUM|SYSDATE|TO_(CHAR|DATE|VARCHAR)|TO_TIMESTAMP(_LTZ|_NTZ|_TZ)?|"
     r"TRIM|UPPER|UUID_STRING|ZEROIFNULL|CAST|RESULT_SCAN|(TASK|COPY)_HISTORY|CURRENT_TASK_GRAPHS|"
     r"SYSTEM\$(STREAM_HAS_DATA|PIPE_STATUS|PIPE_FORCE_RESUME)"
@@ -24,7 +24,7 @@ _SYNTAX = re.compile(
     "DataType|DataTypeParam|Delete|Distinct|Div|Dot|EQ|Escape|Except|Exists|Floor|From|GTE?|Group|GroupConcat|Having|"
     "HistoricalData|I?Like|Identifier|If|In|Insert|Intersect|Interval|Is|JSONExtract|JSONPath(Key|Root|Subscript)?|"
     "Join|Kwarg|LTE?|Limit|Literal|Merge|Mod|Mul|NEQ|Neg|Not|Null|NullSafeN?EQ|Offset|Or|Order|Ordered|Parameter|Paren|"
-    "Placeholder|Qualify|RawString|RegexpLike|Schema|Select|Star|Sub|Subquery|Substring|Table|TableAlias|"
+    "Placeholder|StrPosition|Qualify|RawString|RegexpLike|Schema|Select|Star|Sub|Subquery|Substring|Table|TableAlias|"
     "TableFromRows|Trim|Tuple|Union|Update|Values|Var|Whens?|Where|Window|WindowSpec|With"
 )
 # The parts of these nodes that the model reads. It would silently drop any other.

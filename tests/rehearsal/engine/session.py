@@ -53,7 +53,7 @@ class Session:
             return finished.value
         finally:
             steps.close()
-        raise NotImplementedError(f"a client's statement waiting for the lock on {wake}")
+        raise SqlError(f"Statement was aborted while it waited for the lock on {wake}.")  # a client cannot wait here
 
     def close(self):
         self._depth, self._closed = 0, True
@@ -136,7 +136,7 @@ class Session:
         if self._depth and self.before_statement:
             self.before_statement()
         self.account.tick()
-        if self.task and self.account.fault and (message := self.account.fault(self.task.name[-1], sql)):
+        if self.task and self.account.fault and (message := self.account.fault(self.task.name, sql)):
             raise SqlError(message)
 
     def remember(self, result):

@@ -53,7 +53,15 @@ _FOR_ANYTHING = {
     ),
     r"did not match the desired statement count": "Wrap the statements of {name} in BEGIN ... END, or in a procedure.",
     r"does not have a current (?:database|schema)": "Give the names in {name} their database and schema.",
-    r"already exists": "Make {name} drop the object first, or create it with OR REPLACE or IF NOT EXISTS.",
+    r"column (?:'[^']*'|\S+) already exists": (
+        "Keep the column, which may hold data. Make {name} add a column only if it is missing: use ADD COLUMN IF NOT"
+        " EXISTS, in a statement of its own for each column. A column with a DEFAULT or a key cannot be added so: look"
+        " for it in INFORMATION_SCHEMA.COLUMNS first, in the letter case that it is stored in."
+    ),
+    r"(?:object|table|view|stream|stage|schema) (?:'[^']*'|\S+) already exists": (
+        "Make {name} create the object with IF NOT EXISTS, or give it a name that is free. Use OR REPLACE only if each"
+        " run is meant to discard what the object holds."
+    ),
     r"insert value list does not match": "Name the columns in the INSERT of {name}, in place of SELECT *.",
     r"view definition for .{0,300} declared": "Recreate the view, whose source has gained or lost a column.",
 }

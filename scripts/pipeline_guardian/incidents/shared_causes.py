@@ -9,6 +9,7 @@ from pipeline_guardian.model.objects import Object, Pipe, Runner, Stream, Table
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Trait
+from pipeline_guardian.rules.signals.error_objects import warehouse_refused
 
 Resource = tuple[str, ...]
 
@@ -62,6 +63,8 @@ def _access(finding: Finding) -> Iterator[Resource]:
         scope = () if noun in ("database", "warehouse", "role", "integration", "schema") else each.name[:-1]
         if noun not in ("of type", "exception", "file", "target column"):
             yield "object", printed(qualify(name, scope))
+    if warehouse := warehouse_refused(failure, each):
+        yield "warehouse", warehouse
     account_wide = failure is not None and failure.sign is Sign.NEVER_STARTED
     if each.owner and (account_wide or finding.signal.cause is Cause.PRIVILEGE):
         yield "role", each.owner

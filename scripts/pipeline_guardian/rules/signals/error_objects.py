@@ -7,7 +7,7 @@ from pipeline_guardian.graph.uses import Relation, Use
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.names import Name, may_be_the_same, name_as_given
-from pipeline_guardian.model.objects import Object, Pipe
+from pipeline_guardian.model.objects import Object, Pipe, Runner
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.sql.subjects import in_full
@@ -54,6 +54,12 @@ def named_in(failure: Failure | None, subject: Object, uses: Sequence[Use]) -> l
         full = name if is_bare else in_full(name, domain, subject.name[:-1])
         named += known or [Use(_RELATIONS.get(domain, Relation.CALLS), domain, full)]
     return list(dict.fromkeys(named))
+
+
+def warehouse_refused(failure: Failure | None, subject: Object) -> str | None:
+    """The error for a task that may not use its warehouse does not name it."""
+    is_about_it = failure is not None and "task's warehouse" in failure.message.lower()
+    return subject.warehouse if is_about_it and isinstance(subject, Runner) else None
 
 
 def privileges_needed(use: Use, subject: Object, statements: Sequence[Statement]) -> list[str]:

@@ -64,6 +64,10 @@ class ChangeLog:
         """A statement takes effect when it ends."""
         return self._ends.get(event, event.at)
 
+    def events(self) -> Iterator[Event]:
+        """Those of each object come oldest first."""
+        return (each for listed in self._events.values() for each in listed)
+
     def in_schema(self, domain: Domain, schema: Name) -> list[Event]:
         events = (each for (kind, _), listed in self._events.items() if kind is domain for each in listed)
         return [each for each in events if each.change.name[:-1] == schema]

@@ -2,13 +2,18 @@
 
 from functools import cache
 
-from pipeline_guardian.model.changes import Action, Domain
+from pipeline_guardian.graph.uses import Relation
+from pipeline_guardian.incidents.why import access_words as words
+from pipeline_guardian.model.changes import Action
 from pipeline_guardian.model.failures import Cause, Sign
 from pipeline_guardian.model.objects import history_of
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.causes import BY_A_GRANT, Remedy, remedy_for
-from pipeline_guardian.rules.changes.access import MissingPrivilege, missing_privilege
+from pipeline_guardian.rules.advice.causes import BY_A_GRANT, BY_CODE, Remedy, how_to_rebuild, remedy_for
+from pipeline_guardian.rules.changes.access import MissingPrivilege, created_since, missing_privilege
 from pipeline_guardian.rules.changes.blame import Blame, DeployedFix, Suspect
+from pipeline_guardian.rules.changes.faults import Fault
+from pipeline_guardian.rules.changes.inventory import Known
+from pipeline_guardian.rules.changes.namesakes import Misnamed, misnamed
 from pipeline_guardian.rules.changes.sentences import sentence_about, with_who_and_when
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Trait
@@ -25,9 +30,36 @@ class Reasons:
         self.missing_privilege = cache(self._missing_privilege)
         self.remedy = cache(self._remedy)
 
-    def _missing_privilege(self, finding: Finding) -> MissingPrivilege | None:
+    def _fault(self, finding: Finding) -> Fault | None:
+        """One that is about access. A pipe that has lost its stage needs more than that."""
         fault = self.blame.faults.get(finding)
-        return missing_privilege(fault) if fault and Trait.CARRIES_AN_ERROR in finding.traits else None
+        is_its_error = Trait.CARRIES_AN_ERROR in finding.traits and finding.signal.cause is not Cause.STAGE_CHANGED
+        return fault if fault and is_its_error and fault.unreachable else None
+
+    def _missing_privilege(self, finding: Finding) -> MissingPrivilege | None:
+        fault = self._fault(finding)
+        lack = missing_privilege(fault, self.blame.inventory) if fault else None
+        # A rebuild explains the error by itself, so it takes rows of grants to add to that.
+        return None if lack and not lack.is_shown and self._is_a_rebuild(finding) else lack
+
+    def _is_a_rebuild(self, finding: Finding) -> bool:
+        return any(each.is_a_rebuild for each in self.blame.suspects(finding)[:1])
+
+    def _misnamed(self, finding: Finding) -> Misnamed | None:
+        """A change to the object itself shows that the name was right, unless its successor differs only in case."""
+        if (fault := self._fault(finding)) is None:
+            return None
+        suspects = self.blame.suspects(finding)
+        others = [each.event for each in suspects if each.lead.is_named() or each.lead.use.relation is Relation.RUNS_AS]
+        is_edited = any(each.is_new_code or each.event.change.action is Action.SET_WAREHOUSE for each in suspects)
+        wrong = misnamed(fault, self.blame.inventory, has_new_code=is_edited)
+        is_succeeded = wrong and wrong.differs_in_case and all(each.change.action is Action.DROP for each in others)
+        return wrong if not others or (is_succeeded and not self._is_a_rebuild(finding)) else None
+
+    def _created_since(self, finding: Finding) -> Known | None:
+        fault = self._fault(finding)
+        is_explained = any(not each.is_new_code for each in self.blame.suspects(finding))
+        return created_since(fault, self.blame.inventory) if fault and not is_explained else None
 
     def still_unknown(self, finding: Finding) -> list[str]:
         """What the rule could not tell, less what the grants and the changes have since settled."""
@@ -35,38 +67,42 @@ class Reasons:
 
     def _is_settled(self, unknown: str, finding: Finding) -> bool:
         if unknown == AMBIGUOUS:
-            return self.missing_privilege(finding) is not None
+            return self.missing_privilege(finding) is not None or self._is_a_rebuild(finding)
         return unknown == HOW_IT_WAS_PAUSED and bool(self.blame.suspects(finding))
 
-    def privilege_sentence(self, finding: Finding) -> str | None:
-        lack = self.missing_privilege(finding)
-        if lack is None:
-            return None
-        name, role, privileges = self._name(lack), self._facts.mention(lack.role), " and ".join(lack.privileges)
-        if lack.is_shown:
-            return f"{name} exists, and no grant in the evidence gives {role} {privileges} on it."
-        return f"{name} exists, so {role} most likely lacks {privileges} on it, or USAGE on its schema."
-
-    def _name(self, lack: MissingPrivilege) -> str:
-        node = self._facts.pipeline.find(lack.on.name) if lack.on.domain.namespace is Domain.TABLE else None
-        return node.id if node else self._facts.mention(lack.on.name)
+    def access_sentence(self, finding: Finding) -> str | None:
+        if lack := self.missing_privilege(finding):
+            return words.lack_sentence(lack, self._facts)
+        if wrong := self._misnamed(finding):
+            return words.misnamed_sentence(wrong, self._facts)
+        known = self._created_since(finding)
+        return words.created_sentence(known, self._facts) if known else None
 
     def _remedy(self, finding: Finding) -> Remedy:
-        usual, suspects = remedy_for(finding), self.blame.suspects(finding)
+        usual, facts, subject = remedy_for(finding), self._facts, finding.subject.id
+        run_it = f"Run {subject} once, or wait for its next run, before changing anything else."
         if fix := self.blame.deployed_fix(finding):
-            advice = f"Run {finding.subject.id} once, or wait for its next run, before changing anything else."
-            return Remedy(_A_NEW_RUN, f"{fix_sentence(fix)} {advice}")
-        lack = self.missing_privilege(finding)
-        if suspects and not _says_less(suspects[0], finding, lacks_a_privilege=lack is not None):
-            top = suspects[0]
-            return usual._replace(
-                fixed_by=top.mechanism.fixed_by, change=sentence_about(top.mechanism.advice, top.lead)
-            )
+            return Remedy(_A_NEW_RUN, f"{fix_sentence(fix)} {run_it}")
+        if wrong := self._misnamed(finding):
+            return Remedy(BY_CODE, words.misnamed_advice(wrong, subject, facts), queries.ddl, is_only_words=True)
+        top, lack = next(iter(self.blame.suspects(finding)), None), self.missing_privilege(finding)
+        grant = words.grant_advice(lack.needs, lack.role, facts) if lack else ""
+        if top and top.is_a_rebuild:
+            advice = f"{sentence_about(top.mechanism.advice, top.lead)} {grant}".rstrip()
+            return Remedy(BY_CODE, advice, is_only_words=lack is None)
+        if not lack and (known := self._created_since(finding)):
+            again = f"If a job drops it and creates it again, {how_to_rebuild(known.domain)}."
+            return Remedy(_A_NEW_RUN, f"{words.created_sentence(known, facts)} {run_it} {again}", is_only_words=True)
+        if top and not _says_less(top, finding, lacks_a_privilege=lack is not None):
+            advice = sentence_about(top.mechanism.advice, top.lead)
+            if top.is_new_code and usual.is_exact:
+                advice += f" If the new code is to stay, mend the error itself. {usual.change}"
+            if lack and lack.is_shown and len(lack.needs) > 1:
+                advice += f" More than one privilege is missing. {grant}"
+            return usual._replace(fixed_by=top.mechanism.fixed_by, change=advice)
         if lack:
-            grant = f"Grant {' and '.join(lack.privileges)} on {self._name(lack)} to {self._facts.mention(lack.role)}."
-            return Remedy(
-                BY_A_GRANT, f"{grant} The object is there, so nothing needs to be restored.", queries.owner_grants
-            )
+            advice = f"{grant} The object is there, so nothing needs to be restored."
+            return Remedy(BY_A_GRANT, advice, queries.owner_grants)
         return usual
 
 
@@ -75,13 +111,12 @@ def _says_less(suspect: Suspect, finding: Finding, *, lacks_a_privilege: bool) -
     failure, mechanism = finding.signal.failure, suspect.mechanism
     if failure and failure.sign is Sign.INTEGRATION_UNLINKED:
         return True
-    is_new_code = Action.EDIT in mechanism.actions
     has_never_worked = history_of(finding.subject).last_success is None and Trait.FAILED in finding.traits
-    if is_new_code and (
+    if suspect.is_new_code and (
         finding.signal.cause is Cause.PRIVILEGE or (has_never_worked and suspect.event.statement is None)
     ):
         return True
-    return lacks_a_privilege and mechanism.fixed_by != BY_A_GRANT and Action.DROP in mechanism.actions
+    return lacks_a_privilege and mechanism.fixed_by != BY_A_GRANT
 
 
 def fix_sentence(fix: DeployedFix) -> str:

@@ -83,7 +83,7 @@ def _the_change(top: Suspect) -> str:
 def _without_a_change(incident: Incident, reasons: Reasons, facts: Facts) -> str | None:
     origin = incident.origin
     load_fault = LOAD_FAULTS[origin.signal.load_fault] if origin.signal.load_fault else None
-    known = reasons.privilege_sentence(origin) or spent_monitor(incident, facts) or load_fault
+    known = reasons.access_sentence(origin) or spent_monitor(incident, facts) or load_fault
     return known or (CAUSES_IN_WORDS.get(origin.signal.cause) if Trait.CARRIES_AN_ERROR in origin.traits else None)
 
 

@@ -6,7 +6,7 @@ from pipeline_guardian.model.failures import Cause, Failure, Sign
 from pipeline_guardian.model.names import name_as_given, quoted
 from pipeline_guardian.model.objects import Pipe, Runner, Table, Task
 from pipeline_guardian.recovery import lookups
-from pipeline_guardian.recovery.fixes.grants import grant_for
+from pipeline_guardian.recovery.fixes.grants import grant_for, recreate_the_warehouse
 from pipeline_guardian.recovery.fixes.pipes import recreate_the_pipe, relink_the_stage
 from pipeline_guardian.recovery.fixes.tasks import edit_a_task
 from pipeline_guardian.recovery.fixes.undrop import undrop
@@ -26,9 +26,13 @@ _SECONDARY_ROLES = " A grant to a secondary role does not count."
 def fix_the_cause(situation: Situation) -> Written | None:
     """The remedy's words, with the statement that the blamed change or else the cause calls for."""
     remedy, suspect = situation.remedy, situation.suspect
-    if situation.fix_is_deployed:
+    if situation.fix_is_deployed or remedy.is_only_words:
         return Written(remedy.change)
+    if situation.lack and situation.finding.signal.cause in _NO_ACCESS and (grant := grant_for(situation)):
+        return grant._replace(action=remedy.change)
     if suspect and suspect.event.change.action is Action.DROP and not situation.lack:
+        if suspect.event.change.domain is Domain.WAREHOUSE:
+            return recreate_the_warehouse(suspect, situation)
         found = undrop_for(suspect)
         if found and found.deadline.at > (situation.facts.now or 0.0):
             return undrop(situation)
@@ -95,7 +99,7 @@ def _by_cause(situation: Situation) -> Written | None:
     if signal.cause is Cause.STAGE_CHANGED and isinstance(subject, Pipe):
         return recreate_the_pipe(subject, situation)
     if signal.cause in _NO_ACCESS and remedy.fixed_by == BY_A_GRANT and (grant := grant_for(situation)):
-        if situation.lack or (situation.suspect and Action.EDIT not in situation.suspect.mechanism.actions):
+        if situation.suspect and not situation.suspect.is_new_code:
             return grant._replace(action=None)
         doubt = " If it does not exist, restore it or correct the name." if signal.cause is not Cause.PRIVILEGE else ""
         is_about_data = isinstance(subject, Runner) and failure.sign is not Sign.NEVER_STARTED

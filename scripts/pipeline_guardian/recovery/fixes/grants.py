@@ -10,32 +10,62 @@ from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Kind, Runner, Task
 from pipeline_guardian.model.wording import listed
 from pipeline_guardian.recovery.situation import Situation, Written
+from pipeline_guardian.rules.changes.access import privileges_for
 from pipeline_guardian.rules.changes.blame import Suspect
 from pipeline_guardian.rules.changes.faults import Fault
 from pipeline_guardian.rules.signals.current_failure import streams_blamed
-from pipeline_guardian.rules.signals.error_objects import privileges_needed
-from pipeline_guardian.sql.quoting import identifier
+from pipeline_guardian.sql.quoting import identifier, literal
 
 _GRANTS_ANYTHING = "SECURITYADMIN"
 
 
 def grant_for(situation: Situation) -> Written | None:
-    """From the revoke that is blamed, else from the grants, else from the error."""
+    """From the revoke that is blamed and from the grants, else from the error."""
     fault, suspect, lack = situation.fault, situation.suspect, situation.lack
     change = suspect.event.change if suspect else None
+    lacking = [_grant(*need, lack.role, situation) for need in lack.needs] if lack else []
     if change and change.action is Action.REVOKE and change.grantee and not change.on_all:
         if change.domain is Domain.ROLE:
             statement = f"GRANT ROLE {identifier(change.name)} TO ROLE {quoted(change.grantee)}"
             return Written(operations=[statement], role=(_GRANTS_ANYTHING,))
-        return _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, situation)
-    if lack:
-        return _grant(lack.privileges, lack.on, lack.role, situation)
+        revoked = _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, situation)
+        needs = lack.needs if lack and lack.is_shown else []
+        others = (each for each, need in zip(lacking, needs, strict=False) if need.on.name != change.name)
+        return _together([revoked, *others])
+    if lacking:
+        return _together(lacking)
     if fault is None or (use := _lacked(fault, suspect)) is None:
         return None
-    privileges = privileges_needed(use, fault.subject, fault.statements)
+    privileges = privileges_for(use, fault)
     if use.domain is Domain.ACCOUNT:
         privileges = [each for each in privileges if each in fault.failure.message.upper()]
-    return _grant(privileges, use, fault.subject.owner, situation)
+    return _grant(privileges, use, fault.acts_as, situation)
+
+
+def recreate_the_warehouse(suspect: Suspect, situation: Situation) -> Written:
+    """No UNDROP brings a warehouse back, and its grants went with it."""
+    event, subject, facts = suspect.event, situation.subject, situation.facts
+    name = event.change.name
+    grant = _grant(["USAGE"], Use(Relation.RUNS_ON, Domain.WAREHOUSE, name), subject.owner, situation)
+    role = (event.role or "SYSADMIN",)
+    if not situation.is_first_for("warehouse", name):
+        return grant._replace(role=role)
+    before = suspect.lead.log.resized(event)[0]
+    size = literal(before.upper()) if before else situation.variables.ask("its earlier size")
+    create = f"CREATE WAREHOUSE IF NOT EXISTS {identifier(name)} WAREHOUSE_SIZE = {size} INITIALLY_SUSPENDED = TRUE"
+    action = (
+        f"If the warehouse {facts.mention(name)} was dropped on purpose, move what ran on it to another. If not, create"
+        f" it again with its earlier settings and resource monitor. {grant.action}"
+    )
+    situation.is_first_for("fix", *grant.operations)
+    return Written(action, [create, *grant.operations], role)
+
+
+def _together(grants: list[Written]) -> Written:
+    """One role runs them all."""
+    roles = {each.role for each in grants}
+    statements = [statement for each in grants for statement in each.operations]
+    return grants[0]._replace(operations=statements, role=roles.pop() if len(roles) == 1 else (_GRANTS_ANYTHING,))
 
 
 def _lacked(fault: Fault, suspect: Suspect | None) -> Use | None:
@@ -46,8 +76,8 @@ def _lacked(fault: Fault, suspect: Suspect | None) -> Use | None:
     streams = streams_blamed(subject, fault.failure, fault.facts) if isinstance(subject, Task) else []
     if fault.failure.cause is Cause.SOURCE_REPLACED and streams and streams[0].source:  # the error for a hidden source
         return Use(Relation.READS, Domain.TABLE, streams[0].source)
-    if named:
-        return named[-1]
+    if named:  # a bare "unknown function" is as likely a misspelt built-in
+        return None if "Unknown function" in message and suspect is None else named[-1]
     if "warehouse" in message.lower() and isinstance(subject, Runner) and subject.warehouse:
         return Use(Relation.RUNS_ON, Domain.WAREHOUSE, (subject.warehouse,))
     return suspect.lead.use if suspect and suspect.lead.use.relation is not Relation.ITSELF else None

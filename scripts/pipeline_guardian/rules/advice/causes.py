@@ -20,6 +20,10 @@ class Remedy(NamedTuple):
     # {name} stands for the object.
     change: str
     query: ObjectQuery = queries.history
+    # The error's own message chose these words, so they still hold once a change is blamed.
+    is_exact: bool = False
+    # No statement goes with it: a GRANT or an UNDROP would mend the wrong thing.
+    is_only_words: bool = False
 
 
 def how_to_keep(domain: Domain) -> str:
@@ -27,6 +31,18 @@ def how_to_keep(domain: Domain) -> str:
     if domain is Domain.TABLE:
         return "use ALTER, TRUNCATE or INSERT OVERWRITE"
     return "use CREATE OR ALTER" if domain is Domain.DYNAMIC_TABLE else f"leave the {domain} as it is unless it changes"
+
+
+def how_to_rebuild(domain: Domain) -> str:
+    """How to make an object anew with no moment in which its name is missing."""
+    kind = domain.upper()
+    if domain is Domain.TABLE:
+        return "use CREATE OR REPLACE TABLE with COPY GRANTS, INSERT OVERWRITE, or ALTER TABLE ... SWAP WITH"
+    if domain in (Domain.SCHEMA, Domain.DATABASE):
+        return f"build the new one beside it, and then use ALTER {kind} ... SWAP WITH"
+    if domain in (Domain.VIEW, Domain.DYNAMIC_TABLE, Domain.PROCEDURE, Domain.FUNCTION):
+        return f"use CREATE OR REPLACE {kind} with COPY GRANTS"
+    return f"keep it with CREATE {kind} IF NOT EXISTS, and use CREATE OR REPLACE only when it must be made anew"
 
 
 REMEDIES = {
@@ -193,9 +209,8 @@ def remedy_for(finding: Finding) -> Remedy:
     hint = hint_for(finding.signal.failure, loads_files=loads_files) if finding.signal.failure else None
     is_settled = finding.signal.load_fault not in (None, LoadFault.EVERY_ROW_REJECTED, LoadFault.A_FEW_BAD_ROWS)
     if hint and not is_settled and finding.signal.cause is not Cause.UPSTREAM:
-        remedy = remedy._replace(
-            change=hint, fixed_by=BY_AN_OPERATOR if remedy.fixed_by == BY_SUPPORT else remedy.fixed_by
-        )
+        fixed_by = BY_AN_OPERATOR if remedy.fixed_by == BY_SUPPORT else remedy.fixed_by
+        remedy = remedy._replace(change=hint, fixed_by=fixed_by, is_exact=True)
     return remedy._replace(change=remedy.change.replace("{name}", finding.subject.id))
 
 

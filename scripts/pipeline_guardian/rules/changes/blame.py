@@ -1,6 +1,7 @@
 """Lists a change for a fault only when its object, its mechanism and its time all fit."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from pipeline_guardian.graph.change_log import ChangeLog, word_of
@@ -13,9 +14,10 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import HOUR, Instant
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.changes.faults import Fault
+from pipeline_guardian.rules.changes.inventory import Inventory
 from pipeline_guardian.rules.changes.leads import Lead
 from pipeline_guardian.rules.changes.locks import lock_holders
-from pipeline_guardian.rules.changes.mechanisms import HELD_A_LOCK, MECHANISMS, Mechanism
+from pipeline_guardian.rules.changes.mechanisms import HELD_A_LOCK, MECHANISMS, RAN_DURING_A_REBUILD, Effect, Mechanism
 from pipeline_guardian.rules.changes.undoing import is_new_code, undoes
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Trait
@@ -31,6 +33,14 @@ class Suspect(NamedTuple):
     @property
     def event(self) -> Event:
         return self.lead.event
+
+    @property
+    def is_a_rebuild(self) -> bool:
+        return self.mechanism is RAN_DURING_A_REBUILD
+
+    @property
+    def is_new_code(self) -> bool:
+        return Action.EDIT in self.mechanism.actions
 
     @property
     def confidence(self) -> Confidence:
@@ -75,6 +85,7 @@ def faults_of(findings: Iterable[Finding], facts: Facts) -> Iterator[Fault]:
 class Blame:
     def __init__(self, findings: Iterable[Finding], facts: Facts) -> None:
         self.faults = {each.finding: each for each in faults_of(findings, facts)}
+        self._facts = facts
         self._suspects: dict[Finding, list[Suspect]] = {}
         activity = facts.evidence.activity
         words = {word_of(use.name) for each in self.faults.values() for use in each.uses} if activity.queries else set()
@@ -83,6 +94,11 @@ class Blame:
             if self.faults
             else None
         )
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        facts = self._facts
+        return Inventory(facts, self._log or ChangeLog(facts.evidence.activity, facts.pipeline, ()))
 
     def _lost_a_predecessor(self) -> bool:
         return any(Cause.GRAPH_CUT in fault.causes for fault in self.faults.values())
@@ -106,11 +122,12 @@ class Blame:
         for suspect in self.suspects(finding)[:1]:
             if later := [each for each in _undoings(suspect) if each.at > since]:
                 return DeployedFix(Lead(later[-1], suspect.lead.use, fault, log), reverses=True)
+        rebuilt = {each.lead.use for each in self.suspects(finding) if each.is_a_rebuild}
         leads = (
             Lead(event, use, fault, log)
             for use in fault.uses
             for event in log.on(use.domain, use.name)
-            if event.at > since
+            if event.at > since and use not in rebuilt
         )
         fixes = [lead for lead in leads if is_new_code(lead)]
         return DeployedFix(max(fixes, key=lambda lead: lead.event.at), reverses=False) if fixes else None
@@ -126,7 +143,8 @@ def _suspects(fault: Fault, log: ChangeLog) -> list[Suspect]:
             if lead.change.action in each.actions and lead.use.relation & each.relations and each.fits(lead)
         )
         suspect = next((each for each in fitting if not _was_put_right(each)), None)
-        found += [suspect] if suspect and not _is_routine(lead) else []
+        if suspect and (suspect.is_a_rebuild or not (_is_routine(lead) or _is_a_beginning(suspect))):
+            found.append(suspect)
     if fault.subject.owner is None:  # so a revoke may have been from any other role
         found = [each for each in found if each.event.change.action is not Action.REVOKE] or found
     # A listing adds nothing to a statement about the same object.
@@ -203,10 +221,20 @@ def _was_put_right(suspect: Suspect) -> bool:
     return any(each.at <= first_bad for each in _undoings(suspect))
 
 
+def _is_a_beginning(suspect: Suspect) -> bool:
+    """A first CREATE changes nothing that worked. Of OR REPLACE, that is assumed only if the error is about access."""
+    lead = suspect.lead
+    needs_an_earlier_one = suspect.is_new_code or suspect.mechanism.effect is Effect.GRANTS_ARE_LOST
+    may_be_new = lead.change.action is Action.CREATE or bool(lead.fault.unreachable)
+    return needs_an_earlier_one and may_be_new and lead.may_be_the_first()
+
+
 def _is_routine(lead: Lead) -> bool:
     """The same statement ran before, and good runs followed it each time."""
     subject, window = lead.fault.subject, lead.fault.window
     if window is None or window.after is None or lead.change.action is Action.SUSPEND:
+        return False
+    if lead.is_an_unfinished_rebuild():
         return False
 
     def shape(event: Event) -> tuple[object, ...]:

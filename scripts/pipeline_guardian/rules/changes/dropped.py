@@ -34,6 +34,8 @@ def undrop_for(suspect: Suspect) -> Undrop | None:
     )
     if change.domain not in _CAN_BE_UNDROPPED or not (change.action is Action.DROP or is_lost_to_a_stream):
         return None
+    if suspect.is_a_rebuild:
+        return None
     name = changed_name(lead)
     others = [each for each in lead.log.on(change.domain, name) if each != event]
     replaces = [each for each in others if each.change.action in (Action.REPLACE, Action.DROP, Action.UNDROP)]

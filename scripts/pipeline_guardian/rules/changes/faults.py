@@ -1,19 +1,22 @@
 """A finding as a change must fit it: what it depends on, what its error names, and when it began."""
 
-from functools import cached_property
+import re
+from functools import cache, cached_property
 
 from pipeline_guardian.graph.failing_statement import FailingStatement
-from pipeline_guardian.graph.uses import Relation, Use, containers_of, uses_of
+from pipeline_guardian.graph.uses import Relation, Use, containers_of, direct_uses, uses_of
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.history import Run
-from pipeline_guardian.model.names import name_as_given
-from pipeline_guardian.model.objects import Pipe, Runner, Stream
+from pipeline_guardian.model.names import may_be_the_same, name_as_given, qualify
+from pipeline_guardian.model.objects import Pipe, Runner, Stream, View
+from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement
+from pipeline_guardian.rules.changes.rebuilds import rebuilds_of
 from pipeline_guardian.rules.changes.windows import Window, window_of
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.signals.error_objects import named_in
+from pipeline_guardian.rules.signals.error_objects import named_in, warehouse_refused
 
 # Snowflake raises these as it compiles one statement, so no earlier statement's objects can be at fault.
 _OF_ONE_STATEMENT = (Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE, Cause.SCHEMA_CHANGE)
@@ -25,12 +28,17 @@ _GONE = {
     "STOPPED_STAGE": (Domain.STAGE,),
     "FUNCTION": (Domain.FUNCTION, Domain.PROCEDURE),
 }
+# Snowflake gives this name no quotes, and says "function" of a procedure too.
+_UNKNOWN_FUNCTION = regex(r'Unknown (?:user-defined )?(?:table )?functions? ([A-Z_"][\w$."]*[\w$"]|[A-Z])')
+_OUT_OF_REACH = regex(r"not exist|not authorized|missing", re.IGNORECASE)
+_TURNED_OFF = regex(r"is (?:not enabled|disabled)|no longer available", re.IGNORECASE)
 
 
 class Fault:
     def __init__(self, finding: Finding, facts: Facts) -> None:
         self.finding, self.subject, self.facts = finding, finding.subject, facts
         self.runs = self._failed_runs()
+        self.rebuilds_of = cache(rebuilds_of)  # each DROP of a frequent job asks again
         # The first failure is the one that a change set off. A later one may have a cause of its own.
         first = self.runs[0].failure if self.runs else None
         is_another = first is not None and first.cause not in (finding.signal.cause, Cause.UNKNOWN, Cause.UPSTREAM)
@@ -78,8 +86,56 @@ class Fault:
     @cached_property
     def named(self) -> list[Use]:
         """What its error names."""
-        named = named_in(self.failure, self.subject, self.known_uses)
+        named = named_in(self.failure, self.subject, self.known_uses) or self._unknown_function()
         return [use for use in named if not (isinstance(self.subject, Stream) and use.relation is Relation.ITSELF)]
+
+    def _unknown_function(self) -> list[Use]:
+        if (said := _UNKNOWN_FUNCTION.search(self.failure.message)) is None:
+            return []
+        name = name_as_given(said[1])
+        called = [use for use in self.known_uses if use.relation is Relation.CALLS and may_be_the_same(use.name, name)]
+        procedures = [use for use in called if use.domain is Domain.PROCEDURE]
+        return procedures or called or [Use(Relation.CALLS, Domain.FUNCTION, qualify(name, self.subject.name[:-1]))]
+
+    @cached_property
+    def unreachable(self) -> list[Use]:
+        """The object that it cannot find or may not use, once for each way in which it uses it."""
+        message = self.failure.message
+        is_about_access = not self.causes.isdisjoint((Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE)) or (
+            Cause.WAREHOUSE in self.causes and _OUT_OF_REACH.search(message)
+        )
+        if not is_about_access or _TURNED_OFF.search(message):
+            return []
+        if warehouse := warehouse_refused(self.failure, self.subject):
+            return [Use(Relation.RUNS_ON, Domain.WAREHOUSE, (warehouse,))]
+        # The last name is the innermost: a view is named before the table that it cannot read.
+        named = [use for use in self.named if use.relation is not Relation.RUNS_AS]
+        return [use for use in named if use.relation is not Relation.ITSELF and use.name[-1:] == named[-1].name[-1:]]
+
+    @property
+    def is_refused(self) -> bool:
+        """The error itself shows that its object exists. That about a task's warehouse does not."""
+        return Cause.PRIVILEGE in self.causes and not warehouse_refused(self.failure, self.subject)
+
+    @cached_property
+    def view(self) -> View | None:
+        """The view whose own query failed."""
+        outer = (use.name for use in reversed(self.named) if use not in self.unreachable)
+        views = (each for each in map(self.facts.pipeline.find, outer) if isinstance(each, View))
+        return next(views, None) if "expansion of view" in self.failure.message else None
+
+    @cached_property
+    def acts_as(self) -> str | None:
+        """The role that lacked the access. A view, and an owner's rights procedure, use their own owner's."""
+        inside = self.place.procedure if self.place and "owner's rights" in self.failure.message else None
+        owners = [each.owner for each in self.facts.evidence.procedures if inside and each.name == inside]
+        return next(filter(None, [self.view.owner if self.view else None, *owners, self.subject.owner]), None)
+
+    @cached_property
+    def direct_uses(self) -> set[Use]:
+        """Without what lies behind a view, on which it needs no privilege."""
+        uses = list(direct_uses(self.subject, self.facts.pipeline, self.statements if self.place else None))
+        return {*uses, *containers_of(uses), *(use for use in self.known_uses if use.relation is Relation.STREAMS_FROM)}
 
     @cached_property
     def roles(self) -> set[str]:

@@ -9,9 +9,10 @@ from pipeline_guardian.graph.uses import Relation, Use
 from pipeline_guardian.model.changes import WAREHOUSE_SIZES, Action, Change, Domain, Event
 from pipeline_guardian.model.failures import Cause, Sign
 from pipeline_guardian.model.names import Name, may_be_the_same
-from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Stream
+from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Stream, Task, history_of
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.rules.changes.faults import Fault
+from pipeline_guardian.rules.changes.rebuilds import TAKES_THE_NAME, creates
 from pipeline_guardian.rules.engine.finding import Trait
 from pipeline_guardian.rules.signals.error_objects import privileges_needed
 from pipeline_guardian.sql.tokens import Tokens, tokenize
@@ -62,6 +63,40 @@ class Lead(Struct, frozen=True):
 
     def is_a_statement(self) -> bool:
         return self.event.statement is not None
+
+    def is_half_of_a_rebuild(self) -> bool:
+        """A run failed before the object was back, and so did the latest. Otherwise something else is wrong too."""
+        fault, subject = self.fault, self.fault.subject
+        if self.change.action not in TAKES_THE_NAME or not isinstance(subject, Runner):
+            return False
+        if fault.is_refused or not any(map(self.covers, fault.unreachable)):
+            return False
+        runs = fault.runs or [each for each in subject.history.failures.sample if each.finished >= self.event.at]
+        rebuilds = fault.rebuilds_of(self.change.domain, self.change.name, self.log)
+        caught_one = any(each.overlaps(run) for each in rebuilds if each.gone == self.event for run in runs)
+        return caught_one and any(each.overlaps(runs[-1]) for each in rebuilds)
+
+    def is_an_unfinished_rebuild(self) -> bool:
+        """The job has always brought the object back, and this time it has not."""
+        if self.change.action not in TAKES_THE_NAME or not self.is_named():
+            return False
+        later = (each for each in self.log.on(self.change.domain, self.change.name) if each.at > self.event.at)
+        return not any(map(creates, later)) and bool(
+            self.fault.rebuilds_of(self.change.domain, self.change.name, self.log)
+        )
+
+    def may_be_the_first(self) -> bool:
+        """It creates an object, and nothing shows an earlier one, or a run that worked."""
+        fault, change = self.fault, self.change
+        if change.action not in (Action.CREATE, Action.REPLACE, Action.REDEFINE) or change.other:
+            return False
+        if history_of(fault.subject).last_success or not fault.failure.message:
+            return False
+        # Only a task can be created before what it uses. Under anything else, a newer object has replaced one.
+        is_plain = change.action is Action.CREATE and self.is_a_statement() and isinstance(fault.subject, Task)
+        came_first = self.use.relation is Relation.ITSELF or self.event.at <= (fault.subject.created_on or 0.0)
+        has_no_past = all(each.at >= self.event.at for each in self.log.on(self.use.domain, self.use.name))
+        return (is_plain or came_first) and has_no_past
 
     def may_have_set_the_lag(self) -> bool:
         """A listing dates every table's creation, and does not show what lag an earlier one had."""

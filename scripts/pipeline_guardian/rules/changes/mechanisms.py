@@ -74,6 +74,16 @@ HELD_A_LOCK = Mechanism(
     "Have the transaction that locked {object} ended if it is still open, and run that job at another time.",
     traits=Trait.RUNS_LONG,
 )
+RAN_DURING_A_REBUILD = Mechanism(
+    _GONE,
+    _ANYTHING_USED,
+    _NO_ACCESS,
+    "Nothing had that name until it was created again, and a failed run of {subject} overlaps that time.",
+    BY_CODE,
+    "Change the job that rebuilds {object} so that the name is never missing: {rebuild}. It is back, so nothing needs"
+    " to be restored.",
+    fits=Lead.is_half_of_a_rebuild,
+)
 MECHANISMS = (
     Mechanism(
         (Action.SUSPEND,),
@@ -136,6 +146,7 @@ MECHANISMS = (
         fits=Lead.is_the_streams_source,
         effect=Effect.STREAM_LOSES_ITS_SOURCE,
     ),
+    RAN_DURING_A_REBUILD,
     Mechanism(
         _GONE,
         _ANYTHING_USED,

@@ -5,7 +5,7 @@ from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Stream
 from pipeline_guardian.model.times import readable, spoken
-from pipeline_guardian.rules.advice.causes import how_to_keep
+from pipeline_guardian.rules.advice.causes import how_to_keep, how_to_rebuild
 from pipeline_guardian.rules.changes.leads import Lead
 
 _WHAT_HAPPENED = {
@@ -78,6 +78,8 @@ def what_happened(lead: Lead) -> str:
     template = _WHAT_HAPPENED[change.action]
     if change.domain is Domain.ROLE and change.grantee:
         template = template.replace("{privileges} on", "The role")
+    elif lead.is_half_of_a_rebuild():
+        template += " for a rebuild"
     elif change.action is Action.CREATE and change.other:
         template = "{other} was renamed to {object}"
     elif change.action is Action.CREATE and lead.use.relation is Relation.SHARES_WITH:
@@ -104,6 +106,7 @@ def sentence_about(template: str, lead: Lead) -> str:
         value=_value(lead),
         history="an incremental refresh" if change.domain is Domain.DYNAMIC_TABLE else "change tracking",
         keep=how_to_keep(change.domain),
+        rebuild=how_to_rebuild(change.domain),
         privileges=", ".join(change.privileges),
         grantee=facts.mention(change.grantee) if change.grantee else "the role",
         owner=facts.mention(subject.owner) if subject.owner else "the owner role",

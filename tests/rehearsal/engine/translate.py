@@ -113,6 +113,9 @@ class Translator:
             return exp.Identifier(this=encode(name_of(node)), quoted=True)
         if node.meta.pop("as_is", False):
             return node
+        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):  # DuckDB refuses IS NULL beside HASH(*)
+            test = "IS DISTINCT FROM" if node.args.get("negate") else "IS NOT DISTINCT FROM"
+            return exp.Var(this=f"(({self.sql(node.this)}) {test} NULL)")
         sql = self._source(node) or self._variable(node) or times.translate(node, self.sql) or self._function(node)
         return exp.Var(this=sql) if sql else node
 

@@ -289,7 +289,10 @@ class ClockBackfill:
                 if not append.key and append.rows_not_in_the_table() is None:
                     return None
                 found.append(append.sides(may_repeat=not self._tells_its_rows_apart()))
-        return found[0]._replace(due=[side for sides in found for side in sides.due])
+        return found[0]._replace(
+            due=[side for sides in found for side in sides.due],
+            undeleted=[rows for sides in found for rows in sides.undeleted],
+        )
 
     def _comparison(self, ledger: Ledger | None) -> Comparison:
         start, runs = owed_since(self._situation, self._task), self._runs

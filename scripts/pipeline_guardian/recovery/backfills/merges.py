@@ -105,12 +105,19 @@ class Merge:
     @property
     def revives_deleted_rows(self) -> bool:
         """It would insert a row that marks a delete, if that row's key were gone already."""
-        deletes = (
-            when
-            for when in self._matches
-            if when is not self.on_a_delete and not isinstance(when.args["then"], exp.Update)
-        )
-        return any(deletes) and self.can_insert and self.inserts_if(with_metadata=False) is None
+        return self.deletes_if is not None and self.can_insert and self.inserts_if(with_metadata=False) is None
+
+    @property
+    def deletes_if(self) -> str | None:
+        """Of a matched row. The first clause that holds is the one that applies."""
+        tests: list[str] = []
+        passed_over: list[str] = []
+        for when in self._matches:
+            holds = sql_of(when.args.get("condition") or exp.true()).strip()
+            if when is not self.on_a_delete and not isinstance(when.args["then"], exp.Update):
+                tests.append(" AND ".join([*passed_over, f"({holds})"]))
+            passed_over.append(f"NOT COALESCE({holds}, FALSE)")
+        return " OR ".join(tests) or None
 
     def inserts_if(self, *, with_metadata: bool) -> str | None:
         """None if it takes every row."""

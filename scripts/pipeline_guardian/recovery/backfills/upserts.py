@@ -117,4 +117,6 @@ class Upsert:
             if not value.find(exp.Div) and quotients.isdisjoint(column_names(value))
         }
         due, loaded = self._sides(source, values, hashed=False)
-        return Sides([due], loaded, len(merge.keys))
+        is_the_newest = f" AND {self._is_not_in(unless_in)}" if unless_in else ""
+        undeleted = f"{merge.target} JOIN {sql_of(merge.using)} ON {merge.on} WHERE ({merge.deletes_if}){is_the_newest}"
+        return Sides([due], loaded, len(merge.keys), undeleted=[undeleted] if merge.deletes_if else [])

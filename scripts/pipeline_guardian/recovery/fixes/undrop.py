@@ -54,10 +54,14 @@ def undrop(situation: Situation) -> Written | None:
             " and give the new one its name back."
         )
     action = f"Rename the new {found.label}, UNDROP the old one, and copy the new rows in."
-    return Written(action, _in_place_of_the_new_one(name, old, event.at, situation), role)
+    # Rows could be written to the old table until the statement ended.
+    unchanged_at = suspect.lead.log.ended(event) + 1
+    return Written(action, _in_place_of_the_new_one(name, old, event.at, unchanged_at, situation), role)
 
 
-def _in_place_of_the_new_one(name: Name, old: str, replaced_at: Instant, situation: Situation) -> list[Operation]:
+def _in_place_of_the_new_one(
+    name: Name, old: str, replaced_at: Instant, unchanged_at: Instant, situation: Situation
+) -> list[Operation]:
     """Whatever goes wrong, some table has the name at the end."""
     new, unfit = lookups.beside(name, "REPLACED"), lookups.beside(name, "BEFORE_REPLACE")
 
@@ -81,7 +85,7 @@ def _in_place_of_the_new_one(name: Name, old: str, replaced_at: Instant, situati
     copy = If(
         _columns_differ(name, new),
         keep_the_new_one,
-        [If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, replaced_at, situation))],
+        [If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, unchanged_at, situation))],
     )
     return [
         If(lookups.is_listed("TABLE", unfit, expected=False), [*restore, If(lookups.is_listed("TABLE", new), [copy])])
@@ -112,7 +116,7 @@ def _key(source: Name, situation: Situation) -> tuple[str, ...]:
     return facts.settings.about(printed(source)).key or next(filter(None, merged), ())
 
 
-def _move_the_rows(new_name: Name, name: Name, replaced_at: Instant, situation: Situation) -> list[Operation]:
+def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, situation: Situation) -> list[Operation]:
     """They leave the new table as they enter the old, so a second run finds none."""
     new, old, now = identifier(new_name), identifier(name), situation.facts.now
     message = (
@@ -146,7 +150,7 @@ def _move_the_rows(new_name: Name, name: Name, replaced_at: Instant, situation: 
         return " AND ".join(f"{one}.{quoted(column)} = {other}.{quoted(column)}" for column in key)
 
     # What has been written to the old table since it came back is newer still.
-    newest = f"(SELECT * FROM {old} EXCEPT SELECT * FROM {old} AT(TIMESTAMP => {timestamp(replaced_at - 1)})) AS newest"
+    newest = f"(SELECT * FROM {old} EXCEPT SELECT * FROM {old} AT(TIMESTAMP => {timestamp(unchanged_at)})) AS newest"
     rows = (
         f"(SELECT * FROM {new} AS newer WHERE NOT EXISTS (SELECT 1 FROM {newest} WHERE {same_key('newest', 'newer')}))"
     )

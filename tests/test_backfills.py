@@ -6,6 +6,9 @@ import pytest
 
 from builders import BAD_NUMBER, DAY, NO_QUOTA, ago, broken, bundle, report_of, run, stream, task
 from pipeline_guardian import analyze
+from rehearsal import faults
+from rehearsal.pipelines import NEW_ROWS, UPSERT, WHOLE_HOUR, Pipeline
+from rehearsal.play import Rehearsal, approved
 from warehouse import statements_of
 
 LAST = "ts > DATEADD(hour, -1, CURRENT_TIMESTAMP())"
@@ -84,3 +87,64 @@ def test_a_delete_that_is_no_part_of_the_load_is_never_repeated(before):
 def test_an_insert_into_several_tables_is_not_rewritten():
     body = f"INSERT ALL WHEN amount > 0 THEN INTO tgt ELSE INTO zero SELECT id, amount FROM src WHERE {LAST}"
     assert "runbook" not in backfill_step(broken(NO_QUOTA, body))
+
+
+@pytest.mark.parametrize(
+    "delete",
+    [
+        f"DELETE FROM tgt WHERE id IN (SELECT id FROM src WHERE {LAST})",
+        f"DELETE FROM tgt USING src WHERE tgt.id = src.id AND {LAST}",
+    ],
+)
+def test_a_delete_by_key_is_never_replayed_over_newer_rows(delete):
+    body = f"BEGIN {delete}; INSERT INTO tgt SELECT id FROM src WHERE {LAST}; END"
+    assert "runbook" not in backfill_step(broken(NO_QUOTA, body))
+
+
+def test_a_merge_on_the_day_of_its_run_is_not_replayed():
+    source = "(SELECT id, today AS day FROM (SELECT id, CURRENT_DATE() AS today FROM st))"
+    body = (
+        f"MERGE INTO tgt t USING {source} s ON t.id = s.id AND t.day = s.day WHEN NOT MATCHED THEN INSERT (id) "
+        "VALUES (s.id)"
+    )
+    assert "runbook" not in backfill_step(*STALE, task("T", body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "INSERT INTO tgt (id, act) SELECT id, METADATA$ACTION FROM st",
+        "MERGE INTO tgt t USING st s ON t.id = s.id WHEN MATCHED THEN UPDATE SET gone = s.METADATA$ACTION = 'DELETE'",
+    ],
+)
+def test_deletes_that_cannot_be_restored_are_named_and_get_no_comparison(body):
+    report = report_of(*STALE, task("T", body), settings={"runbook": True})
+    assert "restores no deletes" in str(report["ordered_recovery"]) and "differing_rows" not in str(report)
+
+
+FIRST_SEEN = (
+    "MERGE INTO tgt t USING (SELECT id, MAX(amount) AS amount FROM src WHERE {} GROUP BY id) s ON t.id = s.id"
+    " WHEN NOT MATCHED THEN INSERT (id, amount) VALUES (s.id, s.amount)"
+)
+JOINED = f"MERGE INTO tgt t USING (SELECT id, amount * factor AS amount FROM strm, rate WHERE {NEW_ROWS}) s {UPSERT}"
+
+
+@pytest.mark.parametrize(
+    ("cause", "pipeline", "message"),
+    [
+        (faults.runs_again, Pipeline(FIRST_SEEN.format(WHOLE_HOUR), changes=("log entries",) * 4), "order of the runs"),
+        (faults.stale_stream, Pipeline(JOINED), "use_todays_lookups"),
+    ],
+)
+def test_the_script_stops_before_it_writes_if_the_rows_show_that_it_could_be_wrong(cause, pipeline, message, tmp_path):
+    scene = faults.Scene(1)
+    scene.in_both("CREATE TABLE rate (factor INT)", "INSERT INTO rate VALUES (1)")
+    cause(scene, pipeline)
+    scene.in_both("UPDATE rate SET factor = 2")
+    play = Rehearsal(scene, tmp_path, None)
+    script, rows = (
+        play.command("analyze", play.evidence("before", as_a_receipt=False), "--format", "sql")[1],
+        play.rows(),
+    )
+    ran = play.run(approved(script), is_busy=False)
+    assert message in ran.errors[0] and play.rows() == rows and ran.comparisons[0]["DIFFERING_ROWS"] > 0

@@ -20,7 +20,7 @@ class Scene:
             datetime(2026, 4, 8, 6, 7, tzinfo=UTC), undrop_revives_streams=self.chance.random() < 0.5
         )
         self.tables, self.settings, self.literal, self.compared = ["tgt"], {}, "NULL", "*"
-        self.loader, self.step, self.doubles_if_delayed = None, HOUR, False
+        self.loader, self.step, self.goes_wrong_if_delayed = None, HOUR, False
         # What the operator does by hand, before the script and when it stops with a message.
         self.by_hand_first, self.by_hand_when = [], {}
         admin = self.account.session()
@@ -46,7 +46,7 @@ class Scene:
 
     def build(self, pipeline, *, body=None, schedule=None, stream=False):
         self.literal, self.compared = pipeline.literal, pipeline.compared
-        self.doubles_if_delayed = pipeline.doubles_if_delayed
+        self.goes_wrong_if_delayed = pipeline.goes_wrong_if_delayed
         self.step = DAY if pipeline.schedule == DAILY else HOUR
         self.settings = {"objects": {"D.S.TGT": {"key": list(pipeline.key)}, "D.S.SRC": {"time_column": "ordered_at"}}}
         retention = "DATA_RETENTION_TIME_IN_DAYS = 3"

@@ -34,8 +34,11 @@ class Pipeline(NamedTuple):
     compared: str = "*"
     # What an operator would put into the variable for a literal that a receipt has masked.
     literal: str = "NULL"
-    # Its window has no end, so a run that waits for any lock, the backfill's too, takes rows that the next one takes.
-    doubles_if_delayed: bool = False
+
+    @property
+    def goes_wrong_if_delayed(self):
+        """Its window moves with the clock, so a run that waits for any lock, the backfill's too, takes other rows."""
+        return LAST_HOUR in self.body and "MERGE" in self.body
 
 
 ON_A_STREAM = {
@@ -55,6 +58,12 @@ ON_A_STREAM = {
         ("old rows change", "null keys"),
         ("id",),
         append_only=True,
+        compared="id, amount",
+    ),
+    "append with a key made on each run": Pipeline(
+        f"INSERT INTO tgt (k, id, amount) SELECT UUID_STRING(), id, amount FROM strm WHERE {NEW_ROWS}",
+        f"k VARCHAR, {PAIRS}",
+        key=("k",),
         compared="id, amount",
     ),
     "merge": Pipeline(
@@ -147,7 +156,6 @@ ON_THE_CLOCK = {
         f"MERGE INTO tgt t USING (SELECT op AS id, SUM(amount) AS amount FROM src WHERE {LAST_HOUR} GROUP BY op) s "
         f"{ADD_UP}",
         "id VARCHAR, amount INT",
-        doubles_if_delayed=True,
     ),
     "count for each run": Pipeline(
         f"INSERT INTO tgt (op, first_at, n) SELECT op, MIN(ts), COUNT(*) FROM src WHERE {WHOLE_HOUR} GROUP BY op",
@@ -172,6 +180,26 @@ ON_THE_CLOCK = {
         "day DATE, n INT",
         key=("day",),
         schedule=DAILY,
+    ),
+    "merge that keeps the largest": Pipeline(
+        f"MERGE INTO tgt t USING (SELECT id, MAX(amount) AS amount FROM src WHERE {WHOLE_HOUR} GROUP BY id) s "
+        + UPSERT.replace("= s.amount", "= GREATEST(t.amount, s.amount)"),
+        changes=("log entries",),
+    ),
+    "merge with a second, wider filter": Pipeline(
+        f"MERGE INTO tgt t USING (SELECT id, amount FROM src WHERE {LAST_HOUR} AND ordered_at >= CURRENT_DATE() - 30)"
+        f" s {UPSERT}",
+        changes=("late rows",),
+    ),
+    "append by either of two filters": Pipeline(
+        f"INSERT INTO tgt SELECT id, amount FROM src WHERE (amount < 3 AND {LAST_HOUR}) OR (amount >= 3 AND "
+        f"{WHOLE_HOUR})",
+        literal="3",
+    ),
+    "rows stamped with their hour": Pipeline(
+        f"INSERT INTO tgt (id, hr) SELECT id, DATE_TRUNC('hour', CURRENT_TIMESTAMP()) FROM src WHERE {WHOLE_HOUR}",
+        "id INT, hr TIMESTAMP_LTZ",
+        key=("id",),
     ),
     "first row of each run": Pipeline(
         f"INSERT INTO tgt SELECT id FROM src WHERE {LAST_HOUR} QUALIFY ROW_NUMBER() OVER (ORDER BY ts) = 1",

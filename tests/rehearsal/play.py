@@ -116,7 +116,7 @@ class Rehearsal:
         scene = self.scene
         if scene.chance.random() < 0.3:
             scene.loader.load()
-        if scene.chance.random() < 0.08 and not (scene.doubles_if_delayed and session.transaction):
+        if scene.chance.random() < 0.08 and not (scene.goes_wrong_if_delayed and session.transaction):
             scene.account.advance(scene.chance.uniform(1, 50) * MINUTE)
 
     def run(self, script, *, is_busy=True, dies_after=None):

@@ -9,7 +9,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.sql.clock_filters import Bound, FilterReader
 from pipeline_guardian.sql.quoting import timestamp
-from pipeline_guardian.sql.trees import clocks_in, name_of, sql_of
+from pipeline_guardian.sql.trees import clocks_in, column_names, name_of, qualifier, sql_of
 
 Tree = TypeVar("Tree", bound=exp.Expr)
 
@@ -48,14 +48,23 @@ def reach_back(tree: exp.Expr, first_run: Instant, lookups: Collection[Name] = (
             _set(clock, timestamp(first_run))
 
 
-def can_be_bounded(bound: Bound) -> bool:
-    """It is a plain comparison that every row must pass."""
-    node = bound.condition.node.parent
-    while isinstance(node, exp.And | exp.Paren):
+def _conjunction_of(bound: Bound) -> exp.Expr:
+    node = bound.condition.node
+    while isinstance(node.parent, exp.And | exp.Paren):
         node = node.parent
-    return isinstance(bound.condition.node, exp.Changes) or (
-        bound.edge is not None and isinstance(node, exp.Where | exp.Join)
+    return node
+
+
+def can_be_bounded(bounds: list[Bound]) -> bool:
+    """Each is a plain comparison that every row must pass, and each row meets only one lower limit."""
+    lowers = [bound for bound in bounds if bound.is_lower]
+    kinds = {(bound.limit, frozenset(column_names(bound.row)) if bound.row else None) for bound in lowers}
+    is_plain = all(
+        isinstance(bound.condition.node, exp.Changes)
+        or (bound.edge is not None and isinstance(_conjunction_of(bound).parent, exp.Where | exp.Join))
+        for bound in bounds
     )
+    return is_plain and len(kinds) == 1 and len({id(bound.condition.scope) for bound in lowers}) == len(lowers)
 
 
 def between(
@@ -98,8 +107,18 @@ def _between_two_points(changes: exp.Changes, run: str, next_run: str | None) ->
 
 
 def _without_an_upper_limit(bounds: list[Bound]) -> list[Bound]:
-    limited = {id(bound.condition.scope) for bound in bounds if not bound.is_lower}
-    return [bound for bound in bounds if id(bound.condition.scope) not in limited]
+    """Of the lower limits that a table's rows must all pass, the narrowest is taken for the time at which they came."""
+
+    def holds_wherever(one: Bound, other: Bound) -> bool:
+        tables = ({qualifier(column) for column in each.condition.node.find_all(exp.Column)} for each in (one, other))
+        is_on_its_table = one.condition.scope is other.condition.scope and next(tables) == next(tables)
+        return is_on_its_table and any(node is other.condition.node for node in _conjunction_of(one).walk())
+
+    def outranks(one: Bound, other: Bound) -> bool:
+        is_narrower = one.limit.back is not None and one.limit.back < (other.limit.back or 0.0)
+        return holds_wherever(one, other) and (not one.is_lower or is_narrower)
+
+    return [bound for bound in bounds if bound.is_lower and not any(outranks(one, bound) for one in bounds)]
 
 
 def can_run_as_of_a_time(bounds: list[Bound]) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from sqlglot import exp, parse_one
@@ -15,7 +15,8 @@ Node = TypeVar("Node", bound=exp.Expr)
 DIALECT = "snowflake"
 _LONGEST = 200_000
 _STAND_IN = r"\$(?:text|number|value)_\d+"
-_CHANGES_EACH_TIME = (exp.Uuid, exp.Rand, exp.CurrentUser, exp.CurrentTime)
+_CHANGES_EACH_TIME = (exp.Uuid, exp.Rand, exp.Seq4, exp.Seq8, exp.Encrypt, exp.EncryptRaw, exp.CurrentTime)
+_OF_THE_SESSION = (exp.CurrentUser, exp.CurrentRole, exp.CurrentSession)
 
 # Without a handler, its warnings would reach the terminal, and they quote the SQL.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -92,8 +93,29 @@ def clocks_in(node: exp.Expr) -> list[exp.Expr]:
 def is_volatile(node: exp.Expr) -> bool:
     """It gives another value each time that it runs."""
     return "NEXTVAL" in column_names(node) or any(
-        is_the_clock(part) or isinstance(part, _CHANGES_EACH_TIME) for part in node.walk()
+        is_the_clock(part) or isinstance(part, (*_CHANGES_EACH_TIME, *_OF_THE_SESSION)) for part in node.walk()
     )
+
+
+def is_the_time_of_the_load(clock: exp.Expr) -> bool:
+    """It is written as it is, and names no day, hour or age."""
+    node = clock.parent
+    while isinstance(node, exp.Alias | exp.Paren | exp.ConvertTimezone) or (
+        isinstance(node, exp.Cast) and not node.is_type("date")
+    ):
+        node = node.parent
+    is_a_value = isinstance(node, exp.Select | exp.Tuple) or (node is not None and isinstance(node.parent, exp.Update))
+    return is_a_value and not isinstance(clock, exp.CurrentDate)
+
+
+def names_filled_by(query: exp.Expr, test: Callable[[exp.Expr], bool]) -> set[str]:
+    """The names that such an item of a select list gets, and the names of what is worked out from those."""
+    names: set[str] = set()
+    for select in reversed(list(query.find_all(exp.Select, bfs=True))):  # the innermost first
+        names |= {output_name(item) for item in select.selects if test(item) or names & column_names(item)}
+    for cte in query.find_all(exp.CTE):  # which can read an earlier one at the same depth
+        names |= {output_name(item) for item in cte.this.selects if names & column_names(item)}
+    return names - {""}
 
 
 def aggregates(node: exp.Expr) -> bool:

@@ -13,7 +13,7 @@ from pipeline_guardian.recovery.backfills.deletes import MissedDeletes, missed_d
 from pipeline_guardian.recovery.backfills.loads import Load, NoStatement, drops_repeats, numbers_its_rows, sums_up
 from pipeline_guardian.recovery.backfills.losses import Loss
 from pipeline_guardian.recovery.backfills.matching import Write, compared
-from pipeline_guardian.recovery.backfills.merges import IS_UPDATE, ROW_ID, Merge
+from pipeline_guardian.recovery.backfills.merges import ACTION, IS_UPDATE, ROW_ID, Merge, tests_for
 from pipeline_guardian.recovery.backfills.stream_rows import SAVED
 from pipeline_guardian.recovery.backfills.upserts import Upsert
 from pipeline_guardian.recovery.comparisons import comparison, owed_since
@@ -25,15 +25,16 @@ from pipeline_guardian.rules.missed_rows.feeds import Feed
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.sql.clock_setting import reach_back
 from pipeline_guardian.sql.quoting import identifier, timestamp
-from pipeline_guardian.sql.trees import column_name, column_names, name_of, reading_instead, tables_in
+from pipeline_guardian.sql.trees import column_name, column_names, joined_by, name_of, reading_instead, tables_in
 
 _SINCE = "CAST(:since AS TIMESTAMP_LTZ)"
+_DELETES_BY_HAND = "This restores no deletes, so handle by hand the rows that were deleted from the source meanwhile."
 
 
 class _Backfill(NamedTuple):
     operations: list[Operation]
-    # Of its comparison.
-    measures: str
+    # Of its comparison. None where agreement would not show that nothing is left to do.
+    measures: str | None
     left_to_do: str | None = None
 
 
@@ -56,8 +57,10 @@ def after_a_stream(window: MissedWindow, feed: Feed, task: Task, load: Load, sit
         was_recreated = lookups.is_listed("STREAM", loss.stream.name, lookups.created_after(facts.now))
         operations = [Note("A stream that was kept has lost nothing."), If(was_recreated, operations)]
     session = lookups.session_of(task)
-    proof = Comparison(window.table, comparison(window.table, start, None, backfill.measures), session)
-    return Written(backfill.left_to_do, [*session, *operations], holds=[root], comparisons=[proof])
+    proof = backfill.measures and Comparison(
+        window.table, comparison(window.table, start, None, backfill.measures), session
+    )
+    return Written(backfill.left_to_do, [*session, *operations], holds=[root], comparisons=[proof] if proof else [])
 
 
 def _chosen(tree: exp.Insert | exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
@@ -67,7 +70,35 @@ def _chosen(tree: exp.Insert | exp.Merge, loss: Loss, situation: Situation) -> _
         raise loss.rebuild_instead("sums up or ranks each batch")
     if _keeps_row_ids(tree):
         raise loss.rebuild_instead(f"keeps {ROW_ID}")
-    return _of_a_merge(tree, loss, situation) if isinstance(tree, exp.Merge) else _of_an_insert(tree, loss, situation)
+    if isinstance(tree, exp.Merge):
+        return _of_a_merge(tree, loss, situation)
+    backfill = _of_an_insert(tree, loss, situation)
+    return (
+        _Backfill(backfill.operations, None, _DELETES_BY_HAND)
+        if loss.shows_deletes and _logs_deletes(tree)
+        else backfill
+    )
+
+
+def _logs_deletes(tree: exp.Insert) -> bool:
+    tests = (node for where in tree.find_all(exp.Where) for node in joined_by(where, exp.And))
+    leaves_them_out = any(ACTION in column_names(node) and tests_for("INSERT", node) for node in tests)
+    return ACTION in column_names(tree) and not leaves_them_out
+
+
+def _unless_lookups_have_changed(rows: str, tree: exp.Expr, loss: Loss, situation: Situation) -> list[Operation]:
+    """`rows` are those of the table that the whole source, joined to today's lookups, no longer gives."""
+    if loss.is_filtered or not loss.lookups_in(tree):
+        return []
+    is_allowed = situation.variables.option(
+        "use_todays_lookups", "yes, if older rows may get the values that joined tables have today", "'no'"
+    )
+    message = (
+        f"The task joins other tables, which may have changed, so the whole source could overwrite or repeat older rows"
+        f" of {loss.table.id}. Give the written_at_column of {loss.source_label} in the settings and analyze again, or"
+        " set use_todays_lookups to yes."
+    )
+    return [Stop("lookups_differ", Query(f"SELECT COUNT(*) > 0 AND {is_allowed} <> 'yes' FROM {rows}"), message)]
 
 
 def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfill:
@@ -75,9 +106,7 @@ def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfi
     has_a_key, read = bool(Append(tree, table, key).key), set(map(name_of, tables_in([tree.expression])))
     # Without that run, a row that has no key could be taken for an equal one of its batch.
     since = loss.since if run or has_a_key or not loss.has_run_before else None
-    if not has_a_key and (
-        drops_repeats(tree) or read - {loss.stream.name, table.name} or (not since and loss.is_filtered)
-    ):
+    if not has_a_key and (drops_repeats(tree) or loss.lookups_in(tree) or (not since and loss.is_filtered)):
         raise NoStatement(f"Only a key shows which of its rows are there already. {ask_for_the_key(table)}")
     if since is None:
         due, whole = (
@@ -85,7 +114,9 @@ def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfi
             for rows in (SAVED, f"({loss.rows.query(None, whole=True)})")
         )
         write = due.write()
-        if not has_a_key and table.name not in read:
+        if has_a_key:
+            write.preparation.extend(_unless_lookups_have_changed(due.rows_not_in_the_source(), tree, loss, situation))
+        elif table.name not in read:
             message = f"{table.id} has rows that its source no longer has, so only a key shows which are missing."
             write.preparation.append(
                 Stop(
@@ -115,30 +146,33 @@ def _of_a_merge(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
     if merge.can_update and loss.other_writers:
         other = loss.other_writers[0].id
         raise NoStatement(f"{other} writes it too, and old rows could overwrite its newer ones, so write it by hand.")
-    is_a_mirror = merge.passes_deletes_on and loss.stream.mode not in ("APPEND_ONLY", "INSERT_ONLY")
+    is_a_mirror = merge.passes_deletes_on and loss.shows_deletes
     # The net changes under a standard stream hide a row that changed and changed back.
-    whole = since is None or loss.stream.mode != "APPEND_ONLY"
+    whole = since is None or (loss.shows_deletes and not loss.lookups_in(tree))
 
     def reading(rows: str, *, as_updates: bool = False) -> Merge:
         return Merge(loss.reading(tree, loss.recent(rows) if whole else rows, as_updates=as_updates))
 
     as_updates = reading(SAVED, as_updates=True) if IS_UPDATE in column_names(tree) and merge.can_update else None
-    write = Upsert(reading(SAVED), table).write(as_updates=as_updates)
+    upsert = Upsert(reading(SAVED), table)
+    write = upsert.write(as_updates=as_updates)
+    if whole:
+        rows = upsert.rows_that_it_would_overwrite_or_leave()
+        write.preparation.extend(_unless_lookups_have_changed(rows, tree, loss, situation))
     sides = Upsert(
         reading(f"({loss.rows.query(since, whole=whole, with_removed_rows=not is_a_mirror)})"), table
     ).sides()
     is_its_only_source = len(tables_in([merge.using])) == 1 and not loss.other_writers
-    deletes = missed_deletes(Merge(loss.reading(tree, SAVED))) if is_a_mirror and is_its_only_source else None
+    can_delete = is_a_mirror and is_its_only_source and whole
+    deletes = missed_deletes(Merge(loss.reading(tree, SAVED))) if can_delete else None
     if deletes and deletes.is_live:
         sides = sides._replace(loaded=sides.loaded._replace(source=f"{merge.target} WHERE {deletes.is_live}"))
-    sides = sides._replace(is_exhaustive=is_a_mirror and not loss.is_replaced and not loss.is_filtered)
-    by_hand = "Rows that were deleted from the source meanwhile must be handled by hand."
+    sides = sides._replace(is_exhaustive=deletes is not None and not loss.is_replaced and not loss.is_filtered)
     saving = loss.rows.saving(since, whole=whole, with_removed_rows=not is_a_mirror)
-    return _Backfill(
-        [*saving, *_applying(write, loss, situation, deletes)],
-        compared(sides),
-        by_hand if is_a_mirror and not deletes else None,
-    )
+    operations = [*saving, *_applying(write, loss, situation, deletes)]
+    if loss.shows_deletes and merge.acts_on_deletes and not deletes:
+        return _Backfill(operations, None, _DELETES_BY_HAND)
+    return _Backfill(operations, compared(sides))
 
 
 def _of_totals(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:

@@ -1,12 +1,12 @@
 """The backfill of an INSERT: the task's own statement fills a temporary table, which shows what is missing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Object
-from pipeline_guardian.recovery.backfills.loads import NoStatement
+from pipeline_guardian.recovery.backfills.loads import NoStatement, may_be_rounded
 from pipeline_guardian.recovery.backfills.matching import (
     DUE,
     MISSING,
@@ -21,11 +21,22 @@ from pipeline_guardian.recovery.backfills.matching import (
 from pipeline_guardian.recovery.lookups import count_into, has_rows
 from pipeline_guardian.recovery.operations import Note, Operation, Stop
 from pipeline_guardian.sql.quoting import identifier
-from pipeline_guardian.sql.trees import column_names, folded, is_volatile, output_name, sql_of
+from pipeline_guardian.sql.trees import (
+    clocks_in,
+    column_names,
+    folded,
+    function_name,
+    is_the_time_of_the_load,
+    is_volatile,
+    names_filled_by,
+    sql_of,
+)
+
+_AGAIN = "guardian_due_again"
 
 
 def ask_for_the_key(table: Object) -> str:
-    return f"Give the key of {table.id} in the settings, and analyze again."
+    return f"In the settings, give {table.id} a key that comes from the source, and analyze again."
 
 
 class Append:
@@ -35,21 +46,27 @@ class Append:
         self._table, self._name, self._query = table, identifier(table.name), tree.expression
         listed = [folded(column) for column in tree.this.expressions] if isinstance(tree.this, exp.Schema) else []
         self._columns = list(map(quoted, listed))
-        volatile, inexact = (
-            self._filled_by(is_volatile),
-            self._filled_by(lambda node: bool(node.find(exp.Div, exp.Avg))),
-        )
+        volatile, inexact = self._filled_by(is_volatile), self._filled_by(may_be_rounded)
         # A column such as the time of the load differs on every run, and tells no row from another.
         self._stable = [column for column in self._columns if volatile is not None and column not in volatile]
         # The table may round a quotient, so only a temporary table like it can be compared on one.
         self._exact = [column for column in self._stable if column not in (inexact or ())]
         self._has_a_whole_row = bool(self._stable) or volatile == []
         self.key = list(map(quoted, key)) if not listed or set(key) <= set(listed) else []
+        # A key that each run makes anew, such as a UUID or today's date, matches no row that is already there.
+        may_hold_a_date = volatile is None and not all(map(is_the_time_of_the_load, self._clocks_in_its_rows()))
+        if may_hold_a_date or not set(self.key).isdisjoint(volatile or ()):
+            self.key = []
+        self._may_vary = volatile is None or any(map(function_name, self._query.walk()))
+
+    def _clocks_in_its_rows(self) -> Iterator[exp.Expr]:
+        selects = (select for select in self._query.find_all(exp.Select) if select.args.get("from_"))
+        return (clock for select in selects for item in select.selects for clock in clocks_in(item))
 
     def _filled_by(self, test: Callable[[exp.Expr], bool]) -> list[str] | None:
         """The columns that such an expression fills. None if one fills a column that cannot be named."""
         items = [item for select in self._query.find_all(exp.Select) for item in select.selects if test(item)]
-        aliases, outer = set(map(output_name, items)), self._query.selects
+        aliases, outer = names_filled_by(self._query, test), self._query.selects
         if items and (len(outer) != len(self._columns) or any(item.is_star for item in outer)):
             return None
         pairs = zip(self._columns, outer, strict=False)
@@ -86,6 +103,8 @@ class Append:
         if self.key and not self._has_a_whole_row and not trusts_only_its_key:
             message = f"Some rows for {self._table.id} have a NULL key, and nothing else tells them apart."
             preparation.append(Stop("key_is_null", has_rows(f"{DUE} WHERE {any_is_null(self.key)}"), message))
+        if self._may_vary and (self.key or not trusts_only_its_key):
+            preparation += self._checking_that_it_repeats(listed)
         missing = f"SELECT * FROM {DUE}"
         if self.key or not trusts_only_its_key:
             always = any_is_null(self.key) if trusts_only_its_key else None
@@ -93,6 +112,19 @@ class Append:
         preparation += temporary_table(MISSING, missing), count_into("to_load", MISSING)
         insert = f"INSERT INTO {self._name}{listed} SELECT {', '.join(self._columns) or '*'} FROM {MISSING}"
         return Write(preparation, [insert], overwrites=False)
+
+    def _checking_that_it_repeats(self, listed: str) -> list[Operation]:
+        due, again = (Side(name, self._identity(self._stable)) for name in (DUE, _AGAIN))
+        message = (
+            f"The task gives other values each time that it runs, so nothing shows which rows {self._table.id} has."
+            f" {ask_for_the_key(self._table)}"
+        )
+        return [
+            Note("Work the rows out again, since a function may give another value each time."),
+            f"CREATE OR REPLACE TEMPORARY TABLE {_AGAIN} LIKE {self._name}",
+            f"INSERT INTO {_AGAIN}{listed} {sql_of(self._query)}",
+            Stop("rows_vary", has_rows(f"({not_yet_loaded(due, again)})"), message),
+        ]
 
     def _due_and_loaded(self) -> tuple[Side, Side]:
         identity = self._identity(self._stable)

@@ -3,6 +3,8 @@
 The task need not be suspended: the backfill and the regular runs never take the same rows.
 """
 
+import math
+
 from sqlglot import exp
 
 from pipeline_guardian.model.objects import Task
@@ -32,9 +34,9 @@ from pipeline_guardian.rules.advice.count_queries import key_of
 from pipeline_guardian.rules.missed_rows.feeds import Feed
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.sql import clock_setting
-from pipeline_guardian.sql.clock_filters import FilterReader, is_shifted
+from pipeline_guardian.sql.clock_filters import FilterReader
 from pipeline_guardian.sql.quoting import timestamp
-from pipeline_guardian.sql.trees import sql_of
+from pipeline_guardian.sql.trees import is_the_time_of_the_load, sql_of, tables_in
 
 _TIME = "TIMESTAMP_LTZ"
 _RUN, _UNTIL = f"CAST(:run_at AS {_TIME})", f"CAST(:until_run AS {_TIME})"
@@ -52,8 +54,9 @@ class ClockBackfill:
         if not all(any(bound.is_lower for bound in own) for own in bounds):
             raise NoStatement("Run the task's own statement with its filter on the clock set back that far.")
         self._lowers = [bound for own in bounds for bound in own if bound.is_lower]
-        is_plain = all(clock_setting.can_be_bounded(bound) for own in bounds for bound in own)
-        is_plain &= len({bound.limit for bound in self._lowers}) == 1 or not load.clearing
+        if load.clearing and len(tables_in([load.clearing])) > 1:
+            raise NoStatement("The task deletes by key, so an old run would replace newer rows. Write it by hand.")
+        is_plain = all(map(clock_setting.can_be_bounded, bounds)) and len({bound.limit for bound in self._lowers}) == 1
         self._adds_up = self._merge is not None and self._merge.accumulates
         # One run over a longer time gives what the missed runs would have.
         self._is_widened = is_plain and not self._adds_up and not self._depends_on_each_run()
@@ -71,7 +74,7 @@ class ClockBackfill:
     def _depends_on_each_run(self) -> bool:
         tree = self._load.write
         stamps = FilterReader(tree, clock_setting.targets_of(tree)).stamps
-        names_the_period = any(is_shifted(clock) or isinstance(clock, exp.CurrentDate) for clock in stamps)
+        names_the_period = not all(map(is_the_time_of_the_load, stamps))
         picks_in_each_run = numbers_its_rows(tree) or (drops_repeats(tree) and self._merge is None)
         return names_the_period or picks_in_each_run or sums_up(tree)
 
@@ -90,12 +93,11 @@ class ClockBackfill:
         assert isinstance(tree, exp.Insert)
         return Append(tree, self._table, self._key)
 
-    def _upsert(self, merge: Merge, run: str, until: str) -> tuple[Upsert, Merge | None]:
+    def _upsert(self, merge: Merge, run: str, until: str) -> tuple[Upsert, Merge]:
         """With the rows of later runs, which must win."""
         later = clock_setting.between(merge.tree, self._feed.lookups, until, None, as_of_the_run=not self._is_widened)
-        return Upsert(Merge(self._rewritten(merge.tree, run, until)), self._table), Merge(
-            later
-        ) if merge.can_update else None
+        upsert = Upsert(Merge(self._rewritten(merge.tree, run, until)), self._table)
+        return upsert, Merge(later)
 
     def _tells_its_rows_apart(self) -> bool:
         """No row of a missed run can equal one of another run, so the table itself shows what is done."""
@@ -257,10 +259,11 @@ class ClockBackfill:
 
     def _is_a_missed_window(self, run: str, until: str) -> str:
         """A later run on the same day may take the very rows that a missed one would have."""
-        edge = self._lowers[0].edge
+        narrowest = min(self._lowers, key=lambda bound: math.inf if bound.limit.back is None else bound.limit.back)
+        edge = narrowest.edge
         if self._is_widened:
             return ""
-        if edge is None or not (self._tiles or self._lowers[0].limit.unit >= (self._runs.step or 0.0)):
+        if edge is None or not (self._tiles or narrowest.limit.unit >= (self._runs.step or 0.0)):
             return "" if self._tiles else f" WHERE {run} <= CURRENT_TIMESTAMP()"
         has_come = "" if self._tiles else f" AND {run} <= CURRENT_TIMESTAMP()"
         return f" WHERE {sql_of(clock_setting.at(edge, run))} < {sql_of(clock_setting.at(edge, until))}{has_come}"
@@ -291,7 +294,7 @@ class ClockBackfill:
                 found.append(append.sides(may_repeat=not self._tells_its_rows_apart()))
         return found[0]._replace(
             due=[side for sides in found for side in sides.due],
-            undeleted=[rows for sides in found for rows in sides.undeleted],
+            wrong=[rows for sides in found for rows in sides.wrong],
         )
 
     def _comparison(self, ledger: Ledger | None) -> Comparison:

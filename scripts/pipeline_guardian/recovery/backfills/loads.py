@@ -96,6 +96,11 @@ def sums_up(tree: exp.Expr) -> bool:
     return any(calls) or any(select.args.get(clause) for select in selects for clause in ("group", "limit"))
 
 
+def may_be_rounded(value: exp.Expr) -> bool:
+    """By the column that it is written to."""
+    return bool(value.find(exp.Div, exp.Mul, exp.Avg))
+
+
 def drops_repeats(tree: exp.Expr) -> bool:
     return any(select.args.get("distinct") for select in tree.find_all(exp.Select)) or bool(tree.find(exp.Window))
 

@@ -1,10 +1,12 @@
 """What a task's stream lost, and how much of the past can still be read."""
 
+from sqlglot import exp
+
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Outcome
-from pipeline_guardian.model.names import printed, quoted
+from pipeline_guardian.model.names import Name, printed, quoted
 from pipeline_guardian.model.objects import Object, Table, Task
 from pipeline_guardian.model.times import DAY, HOUR, Instant
 from pipeline_guardian.recovery.backfills.loads import Load, NoStatement
@@ -79,6 +81,13 @@ class Loss:
         return run.began, run.finished + (_MILLISECOND if run.finished % 1 else 1.0)
 
     @property
+    def shows_deletes(self) -> bool:
+        return self.stream.mode not in ("APPEND_ONLY", "INSERT_ONLY")
+
+    def lookups_in(self, tree: exp.Expr) -> set[Name]:
+        return set(map(name_of, tables_in([tree]))) - {self.stream.name, self.table.name}
+
+    @property
     def has_run_before(self) -> bool:
         return (self.task.created_on or 0.0) < (self._window.start or 0.0)
 
@@ -98,7 +107,7 @@ class Loss:
             return f"(SELECT * FROM {whole_source} WHERE COALESCE({quoted(column)} >= {timestamp(start)}, TRUE))"
         if self.is_purged:
             raise NoStatement(
-                f"Old rows are deleted from {self.table.id}, and the whole source would bring them back. Give the"
+                f"Rows are deleted from {self.table.id}, and the whole source would bring them back. Give the"
                 f" written_at_column of {self.source_label} in the settings, and analyze again."
             )
         return whole_source

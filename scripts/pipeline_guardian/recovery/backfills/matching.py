@@ -76,8 +76,8 @@ class Sides(NamedTuple):
     apart_from: str | None = None
     # The table should have no other rows.
     is_exhaustive: bool = False
-    # Each is a FROM, of rows that the table should no longer have.
-    undeleted: Sequence[str] = ()
+    # Each is a FROM, of further rows of the table that are wrong.
+    wrong: Sequence[str] = ()
 
 
 def compared(sides: Sides) -> str:
@@ -92,7 +92,7 @@ def compared(sides: Sides) -> str:
         f"SELECT SUM(in_source) AS due, {held} AS held FROM ({' UNION ALL '.join(branches)}) GROUP BY "
         f"{', '.join(parts)}"
     )
-    surplus = "".join(f" UNION ALL SELECT 0, 1 FROM {rows}" for rows in sides.undeleted)
+    surplus = "".join(f" UNION ALL SELECT 0, 1 FROM {rows}" for rows in sides.wrong)
     judged = f"SELECT due, held FROM ({counts})" + ("" if sides.is_exhaustive else " WHERE due > 0")
     return (
         "COALESCE(SUM(due), 0) AS source_count, COALESCE(SUM(held), 0) AS target_count,"

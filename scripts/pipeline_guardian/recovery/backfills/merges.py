@@ -1,5 +1,6 @@
 """Reads what a MERGE does: its key, the values that it copies or adds up, and whether it passes deletes on."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from pipeline_guardian.sql.trees import (
     column_names,
     is_volatile,
     joined_by,
-    output_name,
+    names_filled_by,
     qualifier,
     sql_of,
 )
@@ -35,10 +36,9 @@ class Merge:
     def __init__(self, tree: exp.Merge) -> None:
         self.tree, self.using = tree, tree.args["using"]
         self.target, self.alias = sql_of(tree.this), quoted(alias_of(self.using))
-        items = (item for select in self.using.find_all(exp.Select) for item in select.selects)
-        renamed = {
-            output_name(item) for item in items if any(name.startswith("METADATA$") for name in column_names(item))
-        }
+        renamed = names_filled_by(
+            self.using, lambda item: any(name.startswith("METADATA$") for name in column_names(item))
+        )
         self._metadata = {ACTION, IS_UPDATE, ROW_ID, *renamed}
         whens = tree.args["whens"].expressions
         self._inserts = [when for when in whens if not when.args["matched"]]
@@ -85,14 +85,25 @@ class Merge:
         return (
             condition is not None
             and self._is_metadata(condition)
-            and any(_tests_for("DELETE", node) for node in joined_by(condition, exp.And))
+            and any(tests_for("DELETE", node) for node in joined_by(condition, exp.And))
         )
 
     @property
     def passes_deletes_on(self) -> bool:
-        filters = (node for where in self.using.find_all(exp.Where) for node in joined_by(where, exp.And))
-        leaves_them_out = any(self._is_metadata(node) and _tests_for("INSERT", node) for node in filters)
-        return self.on_a_delete is not None and not leaves_them_out
+        return self.on_a_delete is not None and not self._leaves_deletes_out(self.using.find_all(exp.Where))
+
+    def _leaves_deletes_out(self, conditions: Iterable[exp.Expr | None]) -> bool:
+        tests = (node for condition in conditions for node in joined_by(condition, exp.And))
+        return any(self._is_metadata(node) and tests_for("INSERT", node) for node in tests)
+
+    @property
+    def acts_on_deletes(self) -> bool:
+        """In any way, such as by a flag that it works out from the stream's mark."""
+        marks = {ACTION, *names_filled_by(self.using, lambda item: ACTION in column_names(item))}
+        return not self._leaves_deletes_out(self.using.find_all(exp.Where)) and any(
+            marks & column_names(when) and not self._leaves_deletes_out([when.args.get("condition")])
+            for when in self._matches
+        )
 
     @property
     def can_insert(self) -> bool:
@@ -171,8 +182,7 @@ class Merge:
 
     def is_repeatable(self, value: exp.Expr) -> bool:
         """It comes from the source's own columns, and gives the same each time."""
-        items = (item for select in self.using.find_all(exp.Select) for item in select.selects)
-        changing = {output_name(item) for item in items if is_volatile(item)} | self._metadata
+        changing = names_filled_by(self.using, is_volatile) | self._metadata
         return bool(column_names(value)) and not is_volatile(value) and changing.isdisjoint(column_names(value))
 
     @property
@@ -181,6 +191,37 @@ class Merge:
             column for column, value in self.updated if self.reads_the_source(value) and self.is_repeatable(value)
         )
         return not self.by_name and all(column in self.copied for column in from_the_source)
+
+    @property
+    def has_a_steady_key(self) -> bool:
+        return all(self.is_repeatable(key.in_source) for key in self.keys)
+
+    @cached_property
+    def extremes(self) -> dict[str, exp.Expr]:
+        """The columns that keep the greatest or the least of their old value and the new."""
+        return {
+            column: value
+            for column, value in self.updated
+            if isinstance(value, exp.Greatest | exp.Least)
+            and self._reads_the_target(value)
+            and self.is_repeatable(value)
+        }
+
+    @property
+    def depends_on_the_order(self) -> dict[str, exp.Expr]:
+        """The inserted values that a later row of the same key does not simply overwrite."""
+        keys = {name for key in self.keys for name in column_names(key.in_target)}
+        return {
+            column: value
+            for column, value in self.inserted.items()
+            if column not in keys and column not in self.copied and self.is_repeatable(value) and not self.by_name
+        }
+
+    @property
+    def keeps_only_extremes(self) -> bool:
+        """So the order of its runs cannot matter."""
+        is_plain = len(self._matches) == 1 and not self._matches[0].args.get("condition") and not self.copied
+        return is_plain and bool(self.extremes) and self.depends_on_the_order.keys() <= self.extremes.keys()
 
     @property
     def accumulates(self) -> bool:
@@ -239,6 +280,6 @@ def assignments(when: exp.Expr) -> dict[str, exp.Expr]:
     return {}
 
 
-def _tests_for(action: str, node: exp.Expr) -> bool:
+def tests_for(action: str, node: exp.Expr) -> bool:
     texts = [text.name.upper() for text in node.find_all(exp.Literal) if text.name.upper() in ("INSERT", "DELETE")]
     return len(texts) == 1 and isinstance(node, exp.EQ | exp.NEQ) and (texts[0] == action) == isinstance(node, exp.EQ)

@@ -27,7 +27,12 @@ class Totals(NamedTuple):
 def can_be_worked_out(merge: Merge) -> bool:
     """Every column is a key, a constant or a total that one large batch gives as well as many small ones."""
     sums, keys = merge.sums(), [key.in_target for key in merge.keys]
-    if not sums or merge.using.find(exp.Having) or not all(isinstance(key, exp.Column) for key in keys):
+    if (
+        not sums
+        or not merge.has_a_steady_key
+        or merge.using.find(exp.Having)
+        or not all(isinstance(key, exp.Column) for key in keys)
+    ):
         return False
     known = {*sums, *(name for key in keys for name in column_names(key))}
     others = (value for column, value in (*merge.updated, *merge.inserted.items()) if column not in known)

@@ -1,9 +1,12 @@
 """The backfill of a MERGE that keeps the latest row of each key: the task's own MERGE, on the rows that differ."""
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from pipeline_guardian.model.objects import Object
-from pipeline_guardian.recovery.backfills.loads import NoStatement
+from pipeline_guardian.model.wording import listed
+from pipeline_guardian.recovery.backfills.loads import NoStatement, may_be_rounded
 from pipeline_guardian.recovery.backfills.matching import (
     DUE,
     MISSING,
@@ -17,7 +20,7 @@ from pipeline_guardian.recovery.backfills.matching import (
 from pipeline_guardian.recovery.backfills.merges import Merge
 from pipeline_guardian.recovery.lookups import count_into, has_rows
 from pipeline_guardian.recovery.operations import Note, Operation, Stop
-from pipeline_guardian.sql.trees import column_names, output_name, sql_of
+from pipeline_guardian.sql.trees import column_names, names_filled_by, sql_of
 
 _UPDATES = "guardian_updates"
 
@@ -25,7 +28,9 @@ _UPDATES = "guardian_updates"
 class Upsert:
     def __init__(self, merge: Merge, table: Object) -> None:
         if merge.revives_deleted_rows:
-            raise NoStatement("The task's MERGE would insert the rows that mark a delete, so write it by hand.")
+            raise NoStatement("The task's MERGE deletes rows in a way that is not safe to repeat, so write it by hand.")
+        if not merge.has_a_steady_key:
+            raise NoStatement("The key of the task's MERGE depends on when it runs, so write it by hand.")
         self._merge, self._table = merge, table
 
     def _values(self) -> dict[str, exp.Expr]:
@@ -60,7 +65,7 @@ class Upsert:
     ) -> Write:
         """`as_updates` reads the same rows, marked as updates. `unless_in` reads newer rows, whose keys are skipped."""
         merge, due = self._merge, f"{DUE} AS {self._merge.alias}"
-        is_null = merge.never_matches(in_source=True)
+        is_null, unless_in = merge.never_matches(in_source=True), None if merge.keeps_only_extremes else unless_in
         repeats = f"The source has several rows for one key of {self._table.id}, and the task's MERGE picks none."
         differing = self._differing(due, takes_every_null_key=takes_every_null_key)
         preparation: list[Operation] = [
@@ -70,6 +75,13 @@ class Upsert:
             temporary_table(MISSING, differing),
             count_into("to_load", MISSING),
         ]
+        if unless_in and (overtaken := self._overtaken(due, unless_in)):
+            columns = listed(list(merge.depends_on_the_order))
+            message = (
+                f"Later runs wrote some of the missed keys of {self._table.id}, and {columns} depends on the order of"
+                " the runs. Backfill it by hand."
+            )
+            preparation.append(Stop("order_matters", has_rows(overtaken), message))
         rows = (
             f"(SELECT * FROM {MISSING} AS {merge.alias} WHERE {self._is_not_in(unless_in)})" if unless_in else MISSING
         )
@@ -90,6 +102,30 @@ class Upsert:
             statements.append(Stop("key_is_null", has_rows(left), message))
         return Write(preparation, statements, overwrites=merge.can_update)
 
+    def _matched(self, source: str, *tests: str | None) -> str:
+        where = " AND ".join(f"({test})" for test in tests if test)
+        return f"{self._merge.target} JOIN {source} ON {self._merge.on} WHERE {where}"
+
+    def _would_change(self, values: dict[str, exp.Expr]) -> str:
+        return " OR ".join(
+            f"{self._merge.own(column)} IS DISTINCT FROM ({sql_of(value)})" for column, value in values.items()
+        )
+
+    def _overtaken(self, source: str, later: Merge) -> str | None:
+        """The rows that a later run wrote, and that might be different had the missed run come first."""
+        differs = self._would_change(self._merge.depends_on_the_order)
+        key = f"HASH({', '.join(self._merge.source_keys)})"
+        return (
+            self._matched(source, differs, f"{key} IN (SELECT {key} FROM {sql_of(later.using)})") if differs else None
+        )
+
+    def rows_that_it_would_overwrite_or_leave(self) -> str:
+        """Once its preparation has run."""
+        merge = self._merge
+        overwritten = f"SELECT 1 FROM {self._matched(f'{MISSING} AS {merge.alias}', 'TRUE')}"
+        left = f"SELECT 1 FROM {merge.target} WHERE NOT EXISTS (SELECT 1 FROM {DUE} AS {merge.alias} WHERE {merge.on})"
+        return f"({overwritten} UNION ALL {left} AND NOT ({merge.never_matches(in_source=False)}))"
+
     def _is_not_in(self, later: Merge) -> str:
         keys = self._merge.source_keys
         named = ", ".join(f"{key} AS part_{number}" for number, key in enumerate(keys, 1))
@@ -108,15 +144,21 @@ class Upsert:
         tests += [] if merge.can_insert else [f"EXISTS (SELECT 1 FROM {merge.target} WHERE {merge.on})"]
         where = " AND ".join(f"({test})" for test in tests if test)
         source = sql_of(merge.using) + (f" WHERE {where}" if where else "")
-        # The table may round a quotient.
-        items = (item for select in merge.using.find_all(exp.Select) for item in select.selects)
-        quotients = {output_name(item) for item in items if item.find(exp.Div, exp.Avg)}
+        inexact = names_filled_by(merge.using, may_be_rounded)
         values = {
             column: value
             for column, value in self._values().items()
-            if not value.find(exp.Div) and quotients.isdisjoint(column_names(value))
+            if not may_be_rounded(value) and inexact.isdisjoint(column_names(value))
         }
         due, loaded = self._sides(source, values, hashed=False)
-        is_the_newest = f" AND {self._is_not_in(unless_in)}" if unless_in else ""
-        undeleted = f"{merge.target} JOIN {sql_of(merge.using)} ON {merge.on} WHERE ({merge.deletes_if}){is_the_newest}"
-        return Sides([due], loaded, len(merge.keys), undeleted=[undeleted] if merge.deletes_if else [])
+        return Sides([due], loaded, len(merge.keys), wrong=list(self._wrong_rows(unless_in)))
+
+    def _wrong_rows(self, later: Merge | None) -> Iterator[str]:
+        """Those that have every value that is compared, and that the MERGE would still change."""
+        merge, using = self._merge, sql_of(self._merge.using)
+        if merge.deletes_if:
+            yield self._matched(using, merge.deletes_if, self._is_not_in(later) if later else None)
+        if merge.keeps_only_extremes:
+            yield self._matched(using, self._would_change(merge.extremes))
+        elif later and (overtaken := self._overtaken(using, later)):
+            yield overtaken

@@ -30,7 +30,7 @@ from pipeline_guardian.cli import analyze as analyze_command
 from pipeline_guardian.cli.main import main
 from test_pastes import results_of
 
-QUIET = "name,state,schedule\nLOAD,started,60 MINUTE\n\n"
+QUIET = "name,state,schedule\nLOAD,started,\n\n"
 LOUD = [path for path in INCIDENTS if analyze(load_case(path)["evidence"])["verdict"] == "incident"]
 
 
@@ -104,7 +104,7 @@ def test_a_history_joined_with_queries_is_still_a_history(gate):
 
 def test_an_unknown_dataset_fails_the_gate_and_an_unused_one_does_not(gate):
     def with_dataset(name):
-        return bundle(LOADER, (name, {"name": "X"}))
+        return bundle(LOADER, runs("LOAD", 5), (name, {"name": "X"}))
 
     assert (gate(with_dataset("jobs")), gate(with_dataset("query_history"))) == (3, 0)
 
@@ -164,7 +164,7 @@ SKIPS = runs("T", 5 * HOUR, HOUR, 5, state="SKIPPED", error_message=WHEN_FALSE)
         ([GATED, run("T", 30), SKIPS[-1]], "OUT", False, False),
         (GATED, "OUT", False, True),
         (GATED, "D.S.OTU", False, True),
-        (GATED, "OTHER.S.OUT", False, False),
+        ([GATED, run("T", 30)], "OTHER.S.OUT", False, False),
     ],
 )
 def test_a_freshness_setting_fires_or_is_a_gap(rows, name, fires, fails_gate):

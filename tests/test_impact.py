@@ -130,7 +130,7 @@ def test_pseudonyms_cover_columns_roles_files_and_resources():
 
 
 def test_analyze_says_that_it_did_not_evaluate_a_change():
-    assert "pipeline-guardian impact" in analyze([bundle(READER), sql("DROP TABLE src;")])["evidence_gaps"][0]
+    assert "pipeline-guardian impact" in analyze([bundle(READER), sql("DROP TABLE src;")])["evidence_gaps"][1]
 
 
 def test_no_script_crashes_it():

@@ -204,9 +204,12 @@ def test_a_pause_that_ends_after_14_days_needs_a_backfill():
     assert [verify(before, each)["result"] for each in after] == ["mended", "not_shown"]
 
 
-def test_verify_names_the_tables_that_it_cannot_vouch_for():
+@pytest.mark.parametrize(
+    ("counts", "result"), [([], "not_shown"), (count("OUT", at=-58, source_count=7, target_count=7), "mended")]
+)
+def test_where_nothing_shows_that_rows_catch_up_verify_asks_for_counts(counts, result):
     failing = broken(NO_QUOTA, loading("at > :since"))
-    assert verify(bundle(failing), bundle(failing, run("T", -55), at=-60))["may_lack_rows"] == ["D.S.OUT"]
+    assert verify(bundle(failing), bundle(failing, run("T", -55), counts, at=-60))["result"] == result
 
 
 def test_a_receipt_keeps_how_far_back_a_task_reads(server, collect):

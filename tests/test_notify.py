@@ -3,10 +3,11 @@
 import json
 import random
 import stat
+import time
 
 import pytest
 
-from builders import BAD_COLUMN, DAY, LAST_HOUR, broken, bundle, pipe, run, runs, status, suspended, table, task
+from builders import BAD_COLUMN, DAY, LAST_HOUR, ago, broken, bundle, pipe, run, runs, status, suspended, table, task
 from loopback.receiver import Receiver
 from pipeline_guardian.cli.main import main
 from pipeline_guardian.notify import posting
@@ -125,8 +126,17 @@ def test_what_is_less_severe_than_asked_for_is_not_posted(check):
 
 
 def test_the_state_makes_the_gate_fail_once(check):
-    check(BROKEN, "--only-new", "--fail-on", "high", code=1)
-    assert check(BROKEN, "--only-new", "--fail-on", "high") == []
+    flags = "--only-new", "--fail-on", "high", "--as-of", ago(-5)
+    check(BROKEN, *flags, code=1)
+    assert check(BROKEN, *flags) == []
+
+
+def test_old_evidence_fails_a_scheduled_gate_and_is_posted_once_it_has_stood_for_hours(check, monkeypatch):
+    quiet, start = bundle(task("T"), runs("T", 65, 5)), time.time()
+    assert check(quiet, "--fail-on", "high", code=3) == [] and "says nothing about now" in check.said
+    monkeypatch.setattr(time, "time", lambda: start + 5 * 3600)
+    (event,) = check(quiet)
+    assert "says nothing about now" in json.dumps(event)
 
 
 def test_a_check_that_fails_is_posted_once_and_resolves_nothing(check):

@@ -32,7 +32,7 @@ def test_a_paste_gives_its_findings(case):
     assert not expected.get("quiet") or report["verdict"] != "incident"
     assert all(phrase in json.dumps(report) for phrase in expected.get("prints", ()))
     assert not any(value in json.dumps(report) for value in expected.get("never_prints", ()))
-    assert not report["collector_ingestion"]["partial"]
+    assert not report["collector_ingestion"]["partial"] or "--as-of" in report["evidence_gaps"][0]
 
 
 @pytest.mark.parametrize("path", TWO_RUNS, ids=lambda path: path.stem)

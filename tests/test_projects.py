@@ -85,7 +85,7 @@ def test_only_what_looks_like_evidence_counts(folder, name, content, code):
 )
 def test_a_tools_files_are_a_gap_until_its_json_is_there(folder, name, content, remedy, answer):
     blind = folder({name: content})
-    assert (blind["graph_complete"], remedy in blind["evidence_gaps"][-1]) == (False, True)
+    assert (blind["graph_complete"], remedy in blind["evidence_gaps"][0]) == (False, True)
     assert folder({"target/answer.json": json.dumps(answer)})["graph_complete"]
 
 

@@ -5,7 +5,7 @@ from jsonschema import Draft202012Validator
 
 from bench.rollups import both_receipts, diagnosis, receipt_of
 from bench.simulator import World
-from builders import BAD_NUMBER, DAY, HOUR, LOADER, bundle, copy, pipe, run, runs, seen, task
+from builders import BAD_NUMBER, DAY, HOUR, LOADER, bundle, copy, pipe, run, runs, seen, status, task
 from loopback.account import Account
 from pipeline_guardian import EvidenceError, analyze, verify
 from pipeline_guardian.evidence.formats.schemas import load_schema
@@ -109,6 +109,6 @@ def test_merged_receipts_count_each_run_once():
 def test_rolled_up_loads_cannot_show_that_no_file_was_repeated():
     loads = [pipe("P"), [copy("P", minutes, f"f{minutes}") for minutes in HOURLY], copy("P", 200, "bad", BAD_NUMBER)]
     before = bundle(loads[2], pipe("P"), at=100)
-    full, rolled = receipts_of(loads, copy(None, 9, "bad"))
+    full, rolled = receipts_of(loads, status("P"), copy(None, 9, "bad"))
     assert [verify(before, after)["result"] for after in (full, rolled)] == ["mended", "not_shown"]
     assert any("rolled up" in gap for gap in analyze(rolled)["evidence_gaps"])

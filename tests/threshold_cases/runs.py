@@ -1,4 +1,21 @@
-from builders import BAD_NUMBER, DAY, HOUR, ago, copy, dynamic, pipe, refresh, run, runs, stream, suspended, table, task
+from builders import (
+    BAD_NUMBER,
+    DAY,
+    HOUR,
+    ago,
+    bundle,
+    copy,
+    dynamic,
+    pipe,
+    refresh,
+    run,
+    runs,
+    stream,
+    suspended,
+    table,
+    task,
+)
+from pipeline_guardian import analyze
 from threshold_cases import cause, severity
 
 RARELY = {"schedule": "1000 MINUTE"}
@@ -81,7 +98,15 @@ def unconsumed(days_left):
     return severity("STREAM_NOT_CONSUMED", reader, run("T", 5), stream("ST", left=days_left * DAY))
 
 
+def history_that_ended(hours):
+    window = {"start": ago(DAY), "end": ago(hours * HOUR)}
+    evidence = bundle(task("T"), runs("T", hours * HOUR + 5))
+    evidence["coverage"] = {"task_history": {"status": "collected", "window": window}}
+    return analyze(evidence)["collector_ingestion"]["partial"]
+
+
 SIDES = {
+    "OLDEST_EVIDENCE": (history_that_ended, {3.9: False, 4.1: True}),
     "JUST_ADVANCED": (unconsumed, {12.9: "high", 13.1: "medium"}),
     "STUCK_FACTOR": (lambda minutes: executing(minutes, 100), {299: None, 301: "high"}),
     "STUCK_MARGIN": (lambda minutes: executing(minutes, 2), {16.5: None, 17.5: "high"}),

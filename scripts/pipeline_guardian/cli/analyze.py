@@ -87,15 +87,18 @@ def run(arguments: Namespace) -> Exit:
         from pipeline_guardian.cli.scheduled import ScheduledCheck
 
         scheduled = ScheduledCheck(arguments)
-        report, is_all_delivered = scheduled.run(objects), scheduled.is_all_delivered
+        report = scheduled.run(objects)
+        is_established = scheduled.is_all_delivered and not (scheduled.too_old and arguments.fail_on)
+        if scheduled.too_old:
+            note(scheduled.too_old)
     else:
         report = focus(get_report(arguments, previous), incidents=arguments.incident, objects=objects)
-        is_all_delivered = True
+        is_established = True
     write_report(report, arguments)
     if arguments.format == "text" and any(step.runbook for step in report.ordered_recovery):
         note("--format sql prints an incident's whole fix as one script to run.")
     code = gate(report, arguments, only_new=arguments.only_new)
-    return Exit.NOT_ESTABLISHED if code is Exit.OK and not is_all_delivered else code
+    return Exit.NOT_ESTABLISHED if code is Exit.OK and not is_established else code
 
 
 def _print_the_script(arguments: Namespace, objects: list[str]) -> Exit:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pipeline_guardian.api.focusing import focus
-from pipeline_guardian.api.watching import check
+from pipeline_guardian.api.watching import OLDEST_EVIDENCE, check
 from pipeline_guardian.cli.crashes import as_command_error
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.files import check_writable, write_privately
@@ -43,23 +44,28 @@ class ScheduledCheck:
         except NotSetUp as error:
             raise CommandError(str(error), redacted=True) from None
         self.is_all_delivered = True
+        self.too_old: str | None = None
         if self._path is None:
             note("Without --state, every run posts every incident again, and none is ever resolved.")
 
     def run(self, objects: list[str]) -> Report:
-        arguments = self._arguments
+        arguments, state, clock = self._arguments, self._state, time.time()
         try:
-            found = check(
-                gather_evidence(arguments), self._state.report, as_of=arguments.as_of, settings=self._settings
-            )
+            evidence = gather_evidence(arguments)
+            found = check(evidence, state.report, clock=clock, as_of=arguments.as_of, settings=self._settings)
             shown = focus(found.report, incidents=arguments.incident, objects=objects)
         except Exception as error:
             known = as_command_error(error)
             self._notifier.queue_health(self._what(), str(known) if known.redacted else without_secrets(str(known)))
             self._deliver()
             raise known from None
+        if state.first_seen is None or state.report is None or state.report.observed_at != found.report.observed_at:
+            state.first_seen = clock
+        self.too_old = None if arguments.allow_incomplete else found.too_old
+        # One look at an old file is somebody's trial. The same file for hours is a collector that has stopped.
+        problem = self.too_old if clock - state.first_seen > OLDEST_EVIDENCE else None
         is_partial = shown.collector_ingestion.partial and not arguments.allow_incomplete
-        self._notifier.queue_health(self._what(), shown.evidence_gaps[0] if is_partial else None, in_part=True)
+        self._notifier.queue_health(self._what(), shown.evidence_gaps[0] if is_partial else problem, in_part=True)
         self._notifier.queue_incidents(shown, found.is_over, arguments.notify_on)
         self._state.report = found.report
         self._deliver()

@@ -3,13 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from pipeline_guardian.graph.unseen import observed_only
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.objects import Kind, Object
+from pipeline_guardian.model.objects import Kind, Object, Task
 from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.tables.freshness_breach import unmatched_requirements
 
 _NAMED, _NEAREST = 5, 20
+
+
+def all_gaps(facts: Facts) -> list[Gap]:
+    pipeline = facts.pipeline
+    observed = (gap for task in pipeline.all(Task) for gap in observed_only(task, pipeline.bodies.get(task.id)))
+    return [*facts.evidence.gaps, *pipeline.unseen, *observed, *facts.gaps, *unmatched_requirements(facts)]
+
+
+def sentence_of(alike: list[Gap], shown: Callable[[str], str]) -> str:
+    subjects = sorted({gap.subject for gap in alike if gap.subject})
+    return f"{alike[0].problem}{_listed(subjects, shown)}. {alike[0].remedy}"
 
 
 class Gaps:
@@ -20,9 +33,8 @@ class Gaps:
         self.sentences: list[str] = []
         # For each object or dataset, the numbers of the sentences about it. Under None, those that bear on everything.
         self._about: dict[str | None, list[int]] = defaultdict(list)
-        for number, ((problem, remedy), group) in enumerate(alike.items()):
-            subjects = sorted({gap.subject for gap in group if gap.subject})
-            self.sentences.append(f"{problem}{_listed(subjects, shown)}. {remedy}")
+        for number, group in enumerate(alike.values()):
+            self.sentences.append(sentence_of(group, shown))
             for key in dict.fromkeys(map(_key, group)):
                 self._about[key].append(number)
 
@@ -34,7 +46,7 @@ class Gaps:
             *facts.pipeline.before(origin.subject, Object)[:_NEAREST],
         ]
         datasets = {
-            name for each in near if each is origin.subject or not each.listed for name in _datasets_on(each.kind)
+            name for each in near if each is origin.subject or not each.listed for name in datasets_on(each.kind)
         }
         is_in_the_data = origin.signal.cause in (Cause.DATA_FORMAT, Cause.CONSTRAINT, Cause.INTERNAL)
         datasets |= set() if is_explained or is_in_the_data else {"query_history"}
@@ -51,10 +63,10 @@ class Gaps:
 
 
 def _key(gap: Gap) -> str | None:
-    return None if gap.fails_gate or not gap.subject else gap.bears_on or gap.subject
+    return None if not gap.subject or (gap.fails_gate and not gap.bears_on) else gap.bears_on or gap.subject
 
 
-def _datasets_on(kind: Kind) -> tuple[str, ...]:
+def datasets_on(kind: Kind) -> tuple[str, ...]:
     match kind:
         case Kind.TASK:
             return "tasks", "task_history"

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import starmap
 
-from pipeline_guardian.diagnosis.impact_gaps import of_the_evidence, out_of_sight, unevaluated
+from pipeline_guardian.diagnosis.impact_gaps import hidden_readers, of_the_evidence, out_of_sight
 from pipeline_guardian.diagnosis.report import build_report
 from pipeline_guardian.evidence.projects.catalog import Catalog, key_of, with_free_ids
 from pipeline_guardian.evidence.projects.containers import not_created_again
@@ -12,6 +13,7 @@ from pipeline_guardian.evidence.projects.ignores import read_ignores
 from pipeline_guardian.evidence.projects.proposals import Proposal
 from pipeline_guardian.evidence.projects.running import Run
 from pipeline_guardian.evidence.projects.scripts import DeployedNames
+from pipeline_guardian.evidence.projects.unevaluated import not_evaluated, unknown_statements
 from pipeline_guardian.graph.build import build_pipeline
 from pipeline_guardian.model.activity import Activity
 from pipeline_guardian.model.changes import Action, Domain
@@ -50,7 +52,8 @@ def impact_report(proposal: Proposal, evidence: Evidence, settings: Settings) ->
     run = Run(deployment, names).of(statements)
     deployment.finish()
     ignores, ignore_gaps = read_ignores(proposal.files, statements)
-    gaps = [*proposal.gaps, *unevaluated(run, proposal), *ignore_gaps, *out_of_sight(deployment.catalog, before)]
+    gaps = [*proposal.gaps, *starmap(not_evaluated, unknown_statements(run, proposal.files)), *ignore_gaps]
+    gaps += *out_of_sight(deployment.catalog, before), *hidden_readers(deployment.catalog, before)
     gaps += of_the_evidence(evidence, has_objects=bool(deployed))
     ended = replace(_end_state(evidence, deployment.catalog), gaps=tuple(gaps), ignores=ignores)
     after = _design_review(Derived(ended, build_pipeline(ended, settings.edges)), settings)
@@ -82,6 +85,7 @@ def _end_state(evidence: Evidence, catalog: Catalog) -> Evidence:
         },
         activity=Activity(grants=evidence.activity.grants),
         refusals=tuple(catalog.refusals),
+        unseen=tuple(gap._replace(fails_gate=False) for gap in evidence.unseen),  # `hidden_readers` says when they do
     )
 
 

@@ -1,32 +1,19 @@
 """What `impact` could not evaluate or could not see."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from pipeline_guardian.evidence.projects.catalog import Applied, Catalog
 from pipeline_guardian.evidence.projects.containers import CONTAINERS
-from pipeline_guardian.evidence.projects.proposals import Proposal
-from pipeline_guardian.evidence.projects.running import Run, Unknown
+from pipeline_guardian.evidence.projects.running import Unknown
 from pipeline_guardian.evidence.projects.scripts import Placed
+from pipeline_guardian.evidence.projects.unevaluated import not_evaluated
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.evidence import Evidence, Gap, unread
 from pipeline_guardian.model.names import Name, printed
-from pipeline_guardian.model.objects import Pipe, Table
+from pipeline_guardian.model.objects import Pipe, Runner, Table
 from pipeline_guardian.rules.engine.derived import Derived
 from pipeline_guardian.sql.templates import MARK
 
-_UNKNOWN = {
-    Unknown.TEMPLATED: ("their names are templated or built at run time", "Render the templates first."),
-    Unknown.AMBIGUOUS: ("their names fit several deployed objects", "Qualify the names, or put USE SCHEMA above them."),
-    Unknown.BUILT_AT_RUN_TIME: ("their SQL is built at run time", "Give the SQL that they run."),
-    Unknown.RUNS_A_FILE: ("they run a file or a project from a stage", "Give that file too."),
-    Unknown.HIDDEN_PROCEDURE: ("they call a procedure whose body cannot be read", "Give its CREATE PROCEDURE too."),
-    Unknown.UNCLOSED: (
-        "a quote, a comment or a block in them is never closed, and may hide the statements after it",
-        "Close it. Inside a string, write a quote twice.",
-    ),
-    Unknown.NOT_SQL: ("they do not begin like any of Snowflake's statements", "Check them for a typing mistake."),
-}
 _SNAPSHOT = unread(
     "A snapshot holds no SQL, so what its objects use was not checked", "Give a receipt or SHOW results."
 )
@@ -42,6 +29,11 @@ _COLUMNS_UNKNOWN = Gap(
     "Add the rows of INFORMATION_SCHEMA.COLUMNS for them.",
 )
 _BREAKS_NOTHING = (Action.HARMLESS, Action.GRANT, Action.CREATE)
+_CAN_BREAK_A_READER = (
+    *(Action.DROP, Action.REPLACE, Action.REDEFINE, Action.RENAME, Action.SWAP, Action.REVOKE),
+    *(Action.DROP_COLUMN, Action.RENAME_COLUMN, Action.RETYPE_COLUMN, Action.REQUIRE_VALUE),
+)
+_NEVER_READ = (Domain.TASK, Domain.TASK_GRAPH, Domain.PIPE, Domain.ALERT, Domain.MONITOR)
 _ROLE_UNKNOWN = Gap(
     "The change drops or replaces these roles, and the evidence does not show which roles rely on their privileges",
     "Add -c NAME, or the rows of GRANTS_TO_ROLES.",
@@ -69,18 +61,22 @@ def of_the_evidence(evidence: Evidence, *, has_objects: bool) -> Iterator[Gap]:
         yield _NOTHING_DEPLOYED
 
 
-def unevaluated(run: Run, proposal: Proposal) -> Iterator[Gap]:
-    given = {PurePosixPath(each.path).name for each in proposal.files}
-    for why, statement in run.unknown:
-        if why is not Unknown.RUNS_A_FILE or PurePosixPath(statement.command.tokens[3].text).name not in given:
-            yield _not_evaluated(why, statement)
-
-
-def _not_evaluated(why: Unknown, statement: Placed) -> Gap:
-    because, remedy = _UNKNOWN[why]
-    name = statement.command.name if why is Unknown.AMBIGUOUS else None
-    subject = _at(name, statement) if name else str(statement.place)
-    return unread(f"These statements were not evaluated, because {because}", remedy, subject)
+def hidden_readers(catalog: Catalog, before: Derived) -> Iterator[Gap]:
+    """SQL that cannot be read matters only if the change could break a reader of something that is there today."""
+    made: set[object] = set()
+    for each in catalog.log:
+        change, is_there = each.change, before.pipeline.find(each.change.name) is not None
+        if each.statement.command.creates and not is_there:
+            made.add(each.key)
+        if change.action in _CAN_BREAK_A_READER and change.domain not in _NEVER_READ and each.key not in made:
+            break
+    else:
+        return
+    for gap in before.pipeline.unseen:
+        node = gap.bears_on or gap.subject
+        reader = before.pipeline[node] if node in before.pipeline.graph else None
+        if not (isinstance(reader, Runner) and reader.suspended) and MARK not in gap.subject:
+            yield gap._replace(fails_gate=True)
 
 
 def _at(name: Name, statement: Placed) -> str:
@@ -98,7 +94,7 @@ def out_of_sight(catalog: Catalog, before: Derived) -> Iterator[Gap]:
         deployed, is_harmless = before.pipeline.find(change.name), change.action in _BREAKS_NOTHING
         if deployed is None and each.key not in created and not is_harmless and command.domain is not Domain.ROLE:
             if any(MARK in part for part in change.name):
-                yield _not_evaluated(Unknown.TEMPLATED, each.statement)
+                yield not_evaluated(Unknown.TEMPLATED, each.statement)
             else:
                 yield _OUT_OF_SIGHT._replace(subject=_at(change.name, each.statement))
         elif (

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from msgspec import UNSET
 
-from pipeline_guardian.diagnosis.gaps import Gaps
+from pipeline_guardian.diagnosis.gaps import Gaps, all_gaps
 from pipeline_guardian.diagnosis.nodes import node_entry
 from pipeline_guardian.diagnosis.pipelines import pipeline_entries
 from pipeline_guardian.diagnosis.previous import Previous
@@ -13,7 +13,6 @@ from pipeline_guardian.diagnosis.pseudonyms import pseudonyms_for
 from pipeline_guardian.diagnosis.table_correctness import Properties
 from pipeline_guardian.diagnosis.verify.invariants import post_fix_invariants
 from pipeline_guardian.graph.build import build_pipeline
-from pipeline_guardian.graph.unseen import observed_only
 from pipeline_guardian.incidents.chains import Chain, Chains
 from pipeline_guardian.incidents.grouping import Incident, find_incidents, finding_id
 from pipeline_guardian.incidents.mutes import apply_mutes
@@ -61,7 +60,6 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity
 from pipeline_guardian.rules.engine.rule import Phase
 from pipeline_guardian.rules.engine.stages import run_rules
-from pipeline_guardian.rules.tables.freshness_breach import unmatched_requirements
 
 _RELATED = 20
 _LIMITATIONS = (
@@ -85,13 +83,11 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
     missed = MissedWindows(incidents, facts)
     chains, recovery = Chains(pipeline, incidents), plan_recovery(incidents, facts, reasons, missed)
     previous = Previous(earlier_report, facts) if earlier_report else None
-    observed = (gap for task in pipeline.all(Task) for gap in observed_only(task, pipeline.bodies.get(task.id)))
     entries = [_incident(each, chains, facts, previous, reasons, missed) for each in incidents]
     steps = [step_entry(each, order, facts) for order, each in enumerate(recovery, 1)]
     pseudonyms = pseudonyms_for(facts)  # once every sentence is written
-    all_gaps = [*evidence.gaps, *pipeline.unseen, *observed, *facts.gaps, *unmatched_requirements(facts)]
-    all_gaps += _changes_not_seen(incidents, reasons, facts)
-    gaps = Gaps(all_gaps, pseudonyms.subject)
+    listed_gaps = [*all_gaps(facts), *_changes_not_seen(incidents, reasons, facts)]
+    gaps = Gaps(listed_gaps, pseudonyms.subject)
     exposures, alerts = exposures_in(pipeline), broken_alerts_among(findings, pipeline)
     no_change = NoChange(reasons.blame, facts)
     for entry, incident in zip(entries, incidents, strict=True):
@@ -124,7 +120,7 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
             EdgeEntry(source=a, target=b, via=sorted(edge["via"])) for a, b, edge in pipeline.graph.edges(data=True)
         ],
         dangling_edges=[EdgeEnds(source=source, target=target) for source, target in pipeline.dangling],
-        collector_ingestion=_ingestion(evidence, partial=any(gap.fails_gate for gap in all_gaps)),
+        collector_ingestion=_ingestion(evidence, partial=any(gap.fails_gate for gap in listed_gaps)),
         limitations=list(_LIMITATIONS),
         path_count=_decimal(chains.total),
         unseen=[UnseenEntry(subject=pseudonyms.subject(gap.subject), problem=gap.problem) for gap in pipeline.unseen],

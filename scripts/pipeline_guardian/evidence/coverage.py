@@ -24,6 +24,9 @@ def coverage_of(parts: list[DatasetRows]) -> dict[str, Coverage]:
                 since=min((part.origin.since for part in own if part.origin.since), default=None),
                 through=latest(*(part.origin.through for part in own)),
                 sources=" ".join(sorted({part.source for part in own if part.source})),
+                is_zone_guessed=any(
+                    part.origin.saw_zoneless_time and not part.origin.time_format.is_zone_given for part in own
+                ),
             )
     return coverage
 

@@ -60,6 +60,7 @@ def read_evidence(value: object, as_of: object = None, settings: Settings = _DEF
             *coverage_gaps(documents, coverage),
         ),
         activity=activity,
+        is_dated=not time_gaps,
         secrets_in=datasets_with_secrets(intake),
     )
     if not any(document.is_of_a_project for document in documents):

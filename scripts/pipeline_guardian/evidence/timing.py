@@ -18,22 +18,24 @@ _STATUS_TIMES = (
     "oldestfiletimestamp",
 )
 _VIEW_COLUMNS = ("task_schema_id", "task_database_id", "instance_id", "schema_id", "database_id", "table_id")
-_SAY_WHEN = "Add observed_at, or pass --as-of, from: SELECT CURRENT_TIMESTAMP()"
+SAY_WHEN = "Add observed_at, or pass --as-of, from: SELECT CURRENT_TIMESTAMP()"
 
 
 def settle_times(documents: list[Document], as_of: Instant | None) -> tuple[Instant | None, list[Gap]]:
     """Return now, having filled in the times of each dataset's origin."""
     gaps: list[Gap] = []
     for part in (part for document in documents for part in document.parts if part.dataset == "events"):
-        part.origin.time_format = part.origin.time_format._replace(zone=UTC)  # an event table's times have no zone
+        part.origin.time_format = part.origin.time_format._replace(
+            zone=UTC, is_zone_given=True
+        )  # an event table's times have no zone
     now = latest(*(document.at for document in documents)) or as_of
     if now is None:
         now = latest(*(moment for document in documents for moment in _activity_in(document)))
         if now is None:
-            gaps.append(Gap("The evidence has no time, so lag, silence and deadlines were not checked", _SAY_WHEN))
+            gaps.append(Gap("The evidence has no time, so lag, silence and deadlines were not checked", SAY_WHEN))
         else:
             problem = f"The evidence does not say when it was taken, so now is its latest activity, {iso(now)}"
-            gaps.append(Gap(problem, _SAY_WHEN))
+            gaps.append(Gap(problem, SAY_WHEN))
     for document in documents:
         document.at = document.at or as_of or now
         for part in document.parts:

@@ -98,6 +98,8 @@ def last_arrivals(pipeline: Pipeline) -> dict[str, DataAge]:
             known += [DataAge(at, node)] if (at := success.finished if success else each.history.since) else []
         elif isinstance(each, Table) and (own := last_current(each)):
             known = [max([*known, DataAge(own, node)])] if known or not sources else []
+        if isinstance(each, Table) and each.last_altered:  # a run that succeeds need not write
+            known.append(DataAge(each.last_altered, node))
         if known:
             arrivals[node] = min(known)
     return arrivals

@@ -19,6 +19,7 @@ from pipeline_guardian.model.objects import (
     View,
     of_its_kind,
 )
+from pipeline_guardian.sql.relations import BUILT_AT_RUN_TIME
 
 _SEE_PROCEDURES = (
     f"{supply('procedures')}, with a role that owns them. Their .sql files or `access_history` also serve."
@@ -85,8 +86,9 @@ def _in_body(task: Object, body: Body) -> Iterator[Gap]:
         subject = printed(name) + called_by(task.id)
         yield Gap("These procedures are hidden, missing or ambiguous", _SEE_PROCEDURES, subject, bears_on=task.id)
     for reason in body.unknowns:
-        remedy = supply("access_history")
-        yield Gap(f"Part of a task's lineage is unknown, because {reason}", remedy, task.id)
+        is_in_a_file = not task.deployed and reason == BUILT_AT_RUN_TIME
+        remedy = "Render its templates, or write its names out." if is_in_a_file else supply("access_history")
+        yield Gap(f"Part of a task's lineage is unknown, because {reason}", remedy, task.id, fails_gate=is_in_a_file)
 
 
 def hidden_from_the_role(each: Object, coverage: Mapping[str, Coverage]) -> Iterator[Gap]:

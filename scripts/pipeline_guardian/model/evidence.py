@@ -57,6 +57,8 @@ class Coverage(NamedTuple):
     through: Instant | None = None
     # The commands, functions and views that it came from, where the input says so.
     sources: str = ""
+    # Some of its times have no zone, and none was given.
+    is_zone_guessed: bool = False
 
 
 class Evidence(Struct, frozen=True):
@@ -83,6 +85,8 @@ class Evidence(Struct, frozen=True):
     resumed_in_files: frozenset[Name] = frozenset()
     # The datasets in which something looks like a credential.
     secrets_in: tuple[str, ...] = ()
+    # `now` was stated, and is not just the latest activity.
+    is_dated: bool = False
 
     @property
     def is_masked(self) -> bool:

@@ -56,4 +56,6 @@ class Ledger(Struct, kw_only=True):
 class State(Struct, kw_only=True):
     state_version: Literal["1"] = "1"
     report: Report | None = None
+    # When a check first got evidence of that report's time, in seconds since 1970.
+    first_seen: float | None = None
     ledgers: list[Ledger] = field(default_factory=list)

@@ -248,6 +248,8 @@ class Table(Loaded, Stored, frozen=True, kw_only=True):
     # DML sets bad rows aside in its error table, and succeeds.
     logs_errors: bool = False
     set_aside: SetAside | None = None
+    # No row was written after this. DDL and Snowflake's own upkeep move it too.
+    last_altered: Instant | None = None
 
 
 class View(Object, frozen=True, kw_only=True):

@@ -35,6 +35,7 @@ class TimeFormat(NamedTuple):
 
     zone: tzinfo = UTC
     day_first: bool | None = None
+    is_zone_given: bool = False
 
 
 DEFAULT_TIME_FORMAT = TimeFormat()

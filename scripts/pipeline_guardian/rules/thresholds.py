@@ -190,3 +190,5 @@ CHANGE_AFTER = HOUR
 LATE_RUN = 5 * MINUTE
 # A consumer that stopped within this long of when the default extension implies its last read bears that default out.
 STOPPED_AT_ITS_LAST_READ = DAY
+# The slowest history view is three hours behind. Evidence that is older than this says nothing about now.
+OLDEST_EVIDENCE = 4 * HOUR

@@ -13,6 +13,7 @@ _ANYWHERE = r"\{\{-?\s*+(?P<jinja>[\w.]++)[^{}\n]{0,200}+\}\}|<%\s*+(?P<snow>[\w
 _IN_SQL = r"[$&]\{(?P<braced>[\w.]++)\}|&(?P<bare>[A-Za-z_]\w*+)"
 _QUOTED = r"(?P<quoted>--[^\n]*+|\$\$.*?\$\$|'(?:[^'\\]|\\.)*+')"
 _BLOCKS = regex(r"\{%.{0,2000}?%\}|\{#.{0,2000}?#\}|^!\w[^\n]*+", re.DOTALL | re.MULTILINE)
+_INCLUDED = regex(r"""(?:!(?:source|load)|\{%-?\s*+include)\s++['"]?([^\s'";]*+)""", re.IGNORECASE)
 _PLACEHOLDER = regex(_ANYWHERE)
 _SQL_PLACEHOLDER = regex(f"{_QUOTED}|{_IN_SQL}", re.DOTALL)
 _IN_QUOTES = regex(_IN_SQL)
@@ -47,6 +48,12 @@ def _sql_variables(text: str) -> str:
     return _SQL_PLACEHOLDER.sub(anywhere, text) if "&" in text or "${" in text else text
 
 
+def _in_place_of_a_block(found: re.Match[str]) -> str:
+    """One that brings in another file becomes the statement that does the same."""
+    included = _INCLUDED.match(found[0])
+    return (f";EXECUTE IMMEDIATE FROM '{included[1]}';" if included else "") + "\n" * found[0].count("\n")
+
+
 def without_templates(text: str, values: Mapping[str, str]) -> str:
     """A templated database or schema keeps a name of its own, unless `values` has one. A templated object has none."""
 
@@ -57,7 +64,7 @@ def without_templates(text: str, values: Mapping[str, str]) -> str:
             else _last_part(found, values)
         )
 
-    text = _BLOCKS.sub(lambda found: "\n" * found[0].count("\n"), _sql_variables(text))
+    text = _BLOCKS.sub(_in_place_of_a_block, _sql_variables(text))
     text = _PLACEHOLDER.sub(lambda found: _marked(found["jinja"] or found["snow"], found), text)
     return _TEMPLATED_WORD.sub(word, text) if MARK in text else text
 

@@ -81,7 +81,7 @@ def _entries(
         yield entry(invariant, finding.subject, onset, params)
     by_loader: dict[str, list[MissedWindow]] = defaultdict(list)
     for window in windows:
-        if window.loader and not window.is_checked_elsewhere and (window.catches_up is False or window.must_deliver_by):
+        if window.loader and not window.is_checked_elsewhere and (not window.catches_up or window.must_deliver_by):
             by_loader[window.loader.id].append(window)
     for node, own in by_loader.items():
         loader = facts.pipeline[node]

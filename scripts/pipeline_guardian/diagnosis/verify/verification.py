@@ -5,11 +5,12 @@ from collections import Counter
 from msgspec import structs
 
 from pipeline_guardian.diagnosis.pseudonyms import pseudonyms_for, safe_name
+from pipeline_guardian.diagnosis.verify.doubts import Doubts
 from pipeline_guardian.incidents.grouping import finding_id
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.evidence import Confidence
-from pipeline_guardian.model.objects import Stream
+from pipeline_guardian.model.objects import Object, Stream, history_of
 from pipeline_guardian.model.reports.diagnosis import (
     FindingEntry,
     InvariantEntry,
@@ -25,7 +26,7 @@ from pipeline_guardian.model.reports.verification import (
     OverallResult,
     Verification,
 )
-from pipeline_guardian.model.times import LATEST, Instant, iso_or_none
+from pipeline_guardian.model.times import DAY, LATEST, Instant, iso, iso_or_none
 from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.rules.advice.backfill_invariants import WINDOW_COVERED
 from pipeline_guardian.rules.catalog import INVARIANT_BY_CHECK
@@ -68,6 +69,7 @@ class Verifier:
         self._before, self._facts = before, facts
         self._since = _instant(before.observed_at)
         self._nodes = {safe_name(node): node for node in facts.pipeline.graph}
+        self._doubts = Doubts(facts)
 
     def obstacle(self) -> tuple[str, str] | None:
         """Why nothing can pass, and what would settle it."""
@@ -77,10 +79,15 @@ class Verifier:
             return "the evidence is not newer than the incident's", "evidence with a later observed_at"
         return None
 
-    def test(self, invariant: InvariantEntry) -> CheckedInvariant:
+    def test(self, invariant: InvariantEntry, *, fills_the_holes: bool = False) -> CheckedInvariant:
+        """With `fills_the_holes`, the newer evidence must make up for what the earlier one lacked."""
         check, obstacle = INVARIANT_BY_CHECK.get(invariant.check), self.obstacle()
         found = Unproven(obstacle[0]) if obstacle else self._answer_to(invariant, check)
         found = found or Unproven("the evidence does not show it either way")
+        if isinstance(found, str | Accepted):
+            subject = self._facts.pipeline[self._nodes[invariant.node_id]]
+            obstacle = self._doubts.about(subject) or (self._hole(invariant, subject) if fills_the_holes else None)
+            found = Unproven(obstacle[0]) if obstacle else found
         return CheckedInvariant(
             id=invariant.id,
             node_id=invariant.node_id,
@@ -93,6 +100,14 @@ class Verifier:
             settled_by=_settled_by(invariant, check, obstacle and obstacle[1]) if isinstance(found, Unproven) else None,
             accepted=isinstance(found, Accepted),
         )
+
+    def _hole(self, invariant: InvariantEntry, subject: Object) -> tuple[str, str] | None:
+        start = max(_instant(invariant.onset) or LATEST, (self._since or 0.0) - DAY)
+        start, reaches = min(start, self._since or 0.0), history_of(subject).since
+        if self._before.collector_ingestion.partial and reaches is not None and reaches > start:
+            why = "the earlier evidence was not whole, and the newer history does not reach back over it"
+            return why, f"a history that begins by {iso(start)}"
+        return None
 
     def _answer_to(self, invariant: InvariantEntry, check: Invariant | None) -> Answer:
         node = self._nodes.get(invariant.node_id)
@@ -188,11 +203,13 @@ def _overall(results: list[CheckedInvariant], *, has_new_faults: bool) -> Overal
 def build_verification(before: Report, whole: Report, facts: Facts) -> Verification:
     """`before` is the part of the `whole` report that is judged. A fault that the rest had is not new."""
     verifier = Verifier(before, facts)
-    results = [verifier.test(invariant) for invariant in before.post_fix_invariants + verifier.recreated_streams()]
+    invariants = before.post_fix_invariants + verifier.recreated_streams()
+    results = [verifier.test(invariant, fills_the_holes=True) for invariant in invariants]
     faults = [] if verifier.obstacle() else verifier.new_faults(whole)
     serious = [each for each in faults if each.severity in ("high", "critical")]
     results += map(_no_new_fault, serious)
     counts = Counter(each.result for each in results)
+    judged = {table for each in invariants for table in each.params.get("tables", ())}
     verification = Verification(
         schema_version=SCHEMA_VERSION,
         result=_overall(results, has_new_faults=bool(serious)),
@@ -205,7 +222,7 @@ def build_verification(before: Report, whole: Report, facts: Facts) -> Verificat
             window.node_id
             for each in before.incidents
             for window in each.missed_windows or ()
-            if window.catches_up is None
+            if window.catches_up is None and window.node_id not in judged
         ],
     )
     pseudonyms = pseudonyms_for(facts)

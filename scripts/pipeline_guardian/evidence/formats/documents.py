@@ -15,7 +15,7 @@ from pipeline_guardian.evidence.formats.receipt import check_receipt, is_receipt
 from pipeline_guardian.evidence.formats.reports import is_report
 from pipeline_guardian.evidence.formats.schemas import check_envelope
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool, tool_that_wrote
+from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool, records, text, tool_that_wrote
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.evidence import EvidenceError, Gap, Integrity, unread
 from pipeline_guardian.model.patterns import regex
@@ -136,7 +136,10 @@ def _of_a_tool(tool: Tool, value: dict[str, Any], prefix: str) -> Document:
         raise EvidenceError(f"{prefix}this is Terraform's own state file. Give the output of: terraform show -json")
     if tool is Tool.DBT_OTHER:
         remedy = "dbt's manifest.json and run_results.json are."
-        return replace(_empty(prefix), gaps=[Gap("These files of dbt's are not used", remedy, path)])
+        gap = Gap("These files of dbt's are not used", remedy, path)
+        if any(text(result, "status") in ("error", "runtime error") for result in records(value, "results")):
+            gap = unread("dbt found a source that is too old, which was not judged, in", "See dbt's own output.", path)
+        return replace(_empty(prefix), gaps=[gap])
     return replace(
         _empty(prefix, "Terraform" if tool is Tool.TERRAFORM else "dbt"), artifacts=[Artifact(tool, path, value)]
     )

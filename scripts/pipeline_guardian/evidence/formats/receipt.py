@@ -62,6 +62,15 @@ def check_receipt(receipt: dict[str, Any]) -> tuple[Integrity, list[Gap]]:
             "foreign",
             ["The receipt is intact, but its statements are not ones that this version knows"],
         )
+    gaps = [unread(problem, _RECOLLECT) for problem in problems]
     if receipt.get("truncation_possible") or receipt.get("errors"):
-        problems.append("The receipt is partial: it records errors or possible truncation")
-    return integrity, [unread(problem, _RECOLLECT) for problem in problems]
+        partial = unread("The receipt is partial: it records errors or possible truncation", _RECOLLECT)
+        coverage = receipt.get("coverage")
+        lacking = [
+            name
+            for name, known in (coverage.items() if isinstance(coverage, dict) else ())
+            if isinstance(known, dict) and known.get("status") in ("denied", "truncated")
+        ]
+        # Where it says which datasets, it casts no doubt on the others.
+        gaps += [partial._replace(bears_on=f"`{name}`") for name in lacking] or [partial]
+    return integrity, gaps

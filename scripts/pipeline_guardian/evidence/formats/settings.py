@@ -61,7 +61,9 @@ def _time_format(given: SettingsFile) -> TimeFormat:
         zone = UTC if given.timezone is UNSET else ZoneInfo(given.timezone)
     except (KeyError, ValueError, OSError):
         raise EvidenceError("--timezone: no zone has this name. Use one such as America/Los_Angeles.") from None
-    return TimeFormat(zone, None if given.date_order is UNSET else given.date_order == "dmy")
+    return TimeFormat(
+        zone, None if given.date_order is UNSET else given.date_order == "dmy", given.timezone is not UNSET
+    )
 
 
 def _thresholds(given: GivenThresholds) -> Thresholds:

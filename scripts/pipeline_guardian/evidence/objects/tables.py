@@ -21,7 +21,7 @@ from pipeline_guardian.model.history import Load, LoadHistory, Outcome
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Table
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.model.times import DAY
+from pipeline_guardian.model.times import DAY, latest
 
 
 def read_tables(intake: Intake, files: Files) -> Iterator[Table]:
@@ -45,6 +45,8 @@ def read_tables(intake: Intake, files: Files) -> Iterator[Table]:
                 retention=None if days is None else days * DAY,
                 logs_errors=bool(row.flag("error_logging")),
             )
+        described = rows["tables"] + rows["table_details"]
+        table = replace(table, last_altered=latest(*(row.time("last_altered") for row in described)))
         for dataset, read in (("iceberg_tables", of_an_iceberg_table), ("external_tables", of_an_external_table)):
             if row := intake.newest(rows[dataset], name):
                 table = replace(table, **listing_fields(row), auto_refresh=read(row, name, intake))

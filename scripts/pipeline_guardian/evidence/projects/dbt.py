@@ -138,7 +138,7 @@ def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Itera
     unique_id, status = safe_label(text(result, "unique_id") or ""), text(result, "status")
     if unique_id.partition(".")[0] not in _BUILT:
         if status in ("fail", "error"):
-            yield Gap("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
+            yield unread("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
         return
     name = parse_name(text(result, "relation_name") or "")
     each = by_id.get(unique_id) or (name and Table(id=printed(name), name=name, model=DbtModel(unique_id)))

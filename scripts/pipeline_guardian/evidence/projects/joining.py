@@ -9,6 +9,7 @@ from pipeline_guardian.evidence.projects.ignores import read_ignores
 from pipeline_guardian.evidence.projects.order import only_undoes
 from pipeline_guardian.evidence.projects.running import Run, Unknown
 from pipeline_guardian.evidence.projects.scripts import DeployedNames, Placed, statements_of
+from pipeline_guardian.evidence.projects.unevaluated import not_evaluated, unknown_statements
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.combining import with_sql_file
 from pipeline_guardian.model.evidence import Evidence, Gap
@@ -61,7 +62,7 @@ def with_sql_files(evidence: Evidence, files: Sequence[SqlFile]) -> Evidence:
         procedures=_procedures(evidence.procedures, list(catalog.all_procedures())),
         stage_urls={**catalog.stage_urls, **evidence.stage_urls},
         gaps=(*_not_evaluated(catalog, evidence), *evidence.gaps, *gaps, *ignore_gaps),
-        unseen=(*evidence.unseen, *_unseen(run, statements)),
+        unseen=(*evidence.unseen, *_unseen(run, statements, files)),
         functions=(*evidence.functions, *catalog.all_functions()),
         activity=replace(
             evidence.activity,
@@ -102,15 +103,12 @@ def _tables_named_by(each: Object) -> Iterator[Name]:
             assert_never(known)
 
 
-def _unseen(run: Run, statements: list[Placed]) -> Iterator[Gap]:
-    for why, each in run.unknown:
-        if why is Unknown.TEMPLATED and each.command.domain in (*_NODES, Domain.PROCEDURE):
-            yield Gap("These statements' names are templated, so they were not read", RENDER, str(each.place))
-        elif why is Unknown.AMBIGUOUS:
-            yield Gap("These statements' names fit several deployed objects", "Qualify the names.", str(each.place))
-        elif why is Unknown.UNCLOSED:
-            problem = "A quote, a comment or a block is never closed here, and may hide the statements after it"
-            yield Gap(problem, "Close it.", str(each.place))
+def _unseen(run: Run, statements: list[Placed], files: Sequence[SqlFile]) -> Iterator[Gap]:
+    """A review is about pipelines, so a templated grant, or a procedure that a script calls, hides nothing from it."""
+    for why, each in unknown_statements(run, files):
+        is_of_a_pipeline = why is not Unknown.TEMPLATED or each.command.domain in (*_NODES, Domain.PROCEDURE)
+        if is_of_a_pipeline and why not in (Unknown.HIDDEN_PROCEDURE, Unknown.BUILT_AT_RUN_TIME):
+            yield not_evaluated(why, each)
     named = (each.command.name or () for each in statements if each.command.domain in (*_NODES, Domain.PROCEDURE))
     for part in sorted({part for name in named for part in name if MARK in part}):
         yield Gap("These templated databases and schemas could not be resolved", RENDER, part)

@@ -41,4 +41,4 @@ def _still_hidden(documents: Sequence[Document], artifacts: list[Artifact]) -> l
     hidden: list[NotRead] = [each for document in documents for each in document.hidden]
     given, wanted = Counter(each.tool for each in artifacts), Counter(each.answered_by for each in hidden)
     answered = {tool for tool in given if tool is Tool.TERRAFORM or given[tool] >= wanted[tool]}
-    return [each.gap for each in hidden if each.answered_by not in answered]
+    return [each.gap._replace(fails_gate=True) for each in hidden if each.answered_by not in answered]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from enum import Enum, auto
 
 from pipeline_guardian.evidence.projects.deployment import Deployment
@@ -38,6 +39,8 @@ _CHANGES_NO_DEFINITION = (
 )
 # Of a kind that no pipeline uses, such as a user or a tag.
 _OF_ANOTHER_KIND = ("CREATE", "DEFINE", "ALTER", "DROP", "UNDROP", "GRANT", "REVOKE", "ATTACH")
+_KIND_WORDS = ("TABLE", "VIEW", "STREAM", "TASK", "PIPE", "DYNAMIC", "STAGE", "PROCEDURE", "SCHEMA", "REPLACE")
+_BEFORE_A_KIND = ("OR", "REPLACE", "ALTER", "TRANSIENT", "TEMPORARY", "TEMP", "SECURE", "DYNAMIC")
 _PIPELINE_KINDS = (Domain.TASK, Domain.STREAM, Domain.PIPE, Domain.DYNAMIC_TABLE)
 _MAY_SET_UP = regex(r"\bCREATE\s[\w\s]{0,30}?(?:TASK|STREAM|PIPE|DYNAMIC)\s", re.IGNORECASE)
 _TYPES = (
@@ -131,7 +134,7 @@ class Run:
             return Unknown.HIDDEN_PROCEDURE
         declares_a_variable = len(tokens) > 1 and tokens.word(1) in _TYPES
         is_known = command.verb in (*_CHANGES_NO_DEFINITION, *_OF_ANOTHER_KIND, "CALL") or declares_a_variable
-        return None if is_known else Unknown.NOT_SQL
+        return None if is_known and not _misspells_its_kind(command) else Unknown.NOT_SQL
 
     def _call(self, statement: Placed, depth: int) -> None:
         command = statement.command
@@ -170,6 +173,13 @@ class Run:
             is_in_a_file = defined and not defined.place.resource
             place = Place(defined.place.file, command.line) if defined and is_in_a_file else caller.place
             yield Placed(replace(command, role=caller.command.role), place, caller.cadence)
+
+
+def _misspells_its_kind(command: Command) -> bool:
+    """As in CREATE TAKS. No list of Snowflake's other kinds stays whole, so this looks for a near miss of ours."""
+    word = next((word for word in map(command.tokens.word, range(1, 6)) if word not in _BEFORE_A_KIND), "")
+    alike = [kind for kind in _KIND_WORDS if abs(len(kind) - len(word)) <= 1 and kind != word]
+    return command.verb in ("CREATE", "ALTER", "DROP") and bool(get_close_matches(word, alike, cutoff=0.75))
 
 
 def _enabled_graph(command: Command) -> Name | None:

@@ -11,6 +11,7 @@ from pipeline_guardian.rules.advice.invariants import has_succeeded
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.rules.signals.causal_links import stop_above
@@ -18,10 +19,13 @@ from pipeline_guardian.rules.signals.current_failure import failure_signal
 
 
 def _failed(alert: Alert, facts: Facts) -> Signal | None:
-    if not alert.history.total and alert.expects_rows and alert.suspended is False:
-        facts.unchecked(
-            "No evaluation is seen for these alerts, so they may be failing", supply("alert_history"), alert
-        )
+    if (
+        not alert.history.total
+        and alert.expects_rows
+        and alert.suspended is False
+        and "alert_history" in facts.evidence.coverage
+    ):
+        facts.remark("No evaluation is seen for these alerts, so they may be failing", supply("alert_history"), alert)
     signal, run = failure_signal(alert, facts, "evaluation"), alert.history.latest
     if signal is None or run is None:
         return None
@@ -59,6 +63,13 @@ RULE = Rule(
     (Alert,),
     _failed,
     stage=Stage.FAILURES,
+    needs=(
+        the_dataset(
+            "alert_history",
+            "No evaluation is seen for these alerts, so they may be failing",
+            unmet=lambda alert, facts: alert.suspended is False and "alert_history" not in facts.evidence.coverage,
+        ),
+    ),
     source="alert_history",
     traits=Trait.DOES_NOT_RUN | Trait.FAILED | Trait.CARRIES_AN_ERROR,
     explained_by=stop_above,

@@ -7,6 +7,7 @@ from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, REFRESH
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_time_zone
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
 from pipeline_guardian.rules.signals.change_history import as_a_stop
@@ -28,6 +29,7 @@ RULE = Rule(
     (DynamicTable,),
     _refresh_failed,
     stage=Stage.STATES,
+    needs=(a_time_zone("dynamic_table_refresh_history"),),
     source="dynamic_table_refresh_history",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.FAILED | Trait.CARRIES_AN_ERROR,
     explained_by=_explained_by,

@@ -39,7 +39,7 @@ def _never_refreshes(table: DynamicTable, facts: Facts) -> Signal | None:
         return None  # a scheduled refresh shows a consumer that the evidence does not
     if facts.derived.has_unknown_dynamic_inputs:
         problem = "No consumer is seen for these DOWNSTREAM tables, but some tables' inputs are unknown"
-        facts.unchecked(problem, supply("dynamic_table_graph_history"), table)
+        facts.remark(problem, supply("dynamic_table_graph_history"), table)
         return None
     age = f" Its data is {spoken(lag)} old." if lag else ""
     return Signal(

@@ -1,6 +1,5 @@
 """LAG_BREACH: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
@@ -14,6 +13,7 @@ from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_clock, a_time_zone, the_dataset
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
 from pipeline_guardian.rules.signals.lag import lag_of
@@ -42,6 +42,15 @@ def _lag_cause(table: DynamicTable, target: Seconds, facts: Facts) -> Cause:
     return Cause.UPSTREAM if any(facts.found(each, Trait.STOPS_DELIVERY) for each in loaders) else Cause.UNKNOWN
 
 
+def _has_a_target(table: DynamicTable, _: Facts) -> bool:
+    return table.listed and not (table.downstream or table.scheduler_disabled or table.suspended)
+
+
+def _has_no_known_lag(table: DynamicTable, facts: Facts) -> bool:
+    is_unknown = facts.derived.target_of(table) is None or lag_of(table) is None
+    return _has_a_target(table, facts) and is_unknown and facts.now is not None
+
+
 def _lag_breach(table: DynamicTable, facts: Facts) -> Signal | None:
     setter, lag, suspension = (
         facts.derived.lag_setters.get(table.id),
@@ -49,10 +58,6 @@ def _lag_breach(table: DynamicTable, facts: Facts) -> Signal | None:
         facts.found(table, Code.DYNAMIC_TABLE_SUSPENDED),
     )
     if setter is None or setter.target_lag is None or lag is None:
-        if not table.downstream and not table.scheduler_disabled and table.expects_rows and facts.now:
-            facts.unchecked(
-                "Lag was not checked, for want of a target or a data timestamp", supply("dynamic_tables"), table
-            )
         return None
     if (setter is not table and setter.suspended) or (suspension and suspension.signal.severity < Severity.HIGH):
         return None
@@ -92,6 +97,13 @@ RULE = Rule(
     (DynamicTable,),
     _lag_breach,
     stage=Stage.RISKS,
+    needs=(
+        the_dataset(
+            "dynamic_tables", "Lag was not checked, for want of a target or a data timestamp", unmet=_has_no_known_lag
+        ),
+        a_clock(_has_a_target),
+        a_time_zone("dynamic_tables"),
+    ),
     source="dynamic_tables",
     traits=Trait.STOPS_DELIVERY | Trait.DATA_IS_LATE,
     explained_by=_explained_by,

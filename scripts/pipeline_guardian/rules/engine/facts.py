@@ -79,7 +79,8 @@ class Facts:
         self.derived.mentioned.add(parts)
         return printed(parts)
 
-    def unchecked(self, problem: str, remedy: str, subject: Object) -> None:
+    def remark(self, problem: str, remedy: str, subject: Object) -> None:
+        """For a doubt that fails no gate. What a rule cannot do without belongs in its `needs`."""
         self.gaps.append(Gap(problem, remedy, subject.id))
 
 

@@ -15,6 +15,7 @@ from pipeline_guardian.model.times import Instant
 from pipeline_guardian.rules.advice.queries import ObjectQuery, for_all, role_for
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
+from pipeline_guardian.rules.engine.needs import Need
 
 if TYPE_CHECKING:
     from pipeline_guardian.rules.missed_rows.windows import MissedWindow
@@ -215,6 +216,8 @@ class Rule(NamedTuple):
     steps: tuple[Step, ...]
     invariants: tuple[Invariant, ...]
     traits: Trait = Trait.NONE
+    # Where it finds nothing on a deployed object and one of these is unmet, no gate passes.
+    needs: tuple[Need, ...] = ()
     # The findings that could account for one of this code, the best first. Mechanism and timing must both fit.
     explained_by: Callable[[Finding, Facts], Candidates] | None = None
     # The findings that one of this code accounts for, ahead of their own candidates.

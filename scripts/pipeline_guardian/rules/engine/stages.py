@@ -1,6 +1,7 @@
 """Runs the rules, a stage at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
@@ -30,13 +31,21 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule]) -> Fa
                 for subject in subjects
                 if isinstance(subject, rule.on) and (signal := rule.check(subject, facts))
             ]
-            gaps[rule.code] = facts.gaps
+            gaps[rule.code] = [*facts.gaps, *_unmet_needs(rule, subjects, found[rule.code], facts)]
     facts = Facts(derived, settings, Findings(derived, found))
     for replica in replicas:
         problem = "These are replicas, which do not run until a failover, so they were not judged"
-        facts.unchecked(problem, "Collect from the primary account.", replica)
+        facts.remark(problem, "Collect from the primary account.", replica)
     facts.gaps += (gap for code in Code for gap in gaps.get(code, ()))
     return facts
+
+
+def _unmet_needs(rule: Rule, subjects: list[Object], findings: list[Finding], facts: Facts) -> Iterator[Gap]:
+    """The first for each object, since that is the one to close next."""
+    judged = {finding.subject.id for finding in findings if finding.signal.severity > Severity.LOW}
+    for subject in subjects if rule.needs else ():
+        if isinstance(subject, rule.on) and subject.expects_rows and subject.id not in judged:
+            yield from islice(filter(None, (need(subject, facts) for need in rule.needs)), 1)
 
 
 def _finding(rule: Rule, subject: Object, signal: Signal) -> Finding:

@@ -32,13 +32,13 @@ def _note_what_is_unseen(each: Loaded, channels: Channels, facts: Facts) -> None
         problem = (
             f"No offset token moved from {iso(channels.unmoved[0])} to {iso(channels.unmoved[1])} in the channels of"
         )
-        facts.unchecked(problem, "Unless the source was idle, look at the client or the Kafka connector.", each)
+        facts.remark(problem, "Unless the source was idle, look at the client or the Kafka connector.", each)
     if channels.are_classic:
         problem = "Classic streaming channels report rejected rows only to their client, so none would show for"
-        facts.unchecked(problem, "Look at the client's log, or at the Kafka connector's dead letter queue.", each)
+        facts.remark(problem, "Look at the client's log, or at the Kafka connector's dead letter queue.", each)
     elif channels.last_clean_commit is None and channels.rejections is None:
         problem = "Channel history lists only errors, and no commit is seen, so nothing shows that rows arrive through"
-        facts.unchecked(problem, f"Set LOG_EVENT_LEVEL = INFO on the schema. {supply('events')}", each)
+        facts.remark(problem, f"Set LOG_EVENT_LEVEL = INFO on the schema. {supply('events')}", each)
 
 
 def _rejecting(each: Loaded, facts: Facts) -> Signal | None:

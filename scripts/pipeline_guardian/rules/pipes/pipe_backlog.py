@@ -1,6 +1,5 @@
 """PIPE_BACKLOG: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.objects import Pipe
@@ -10,15 +9,17 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import PIPE_LOADS, PIPE_RUNNING
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_clock, a_time_zone, the_dataset
 from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+
+
+def _has_a_queue(pipe: Pipe, _: Facts) -> bool:
+    return pipe.status is not None and pipe.status.state == "RUNNING" and bool(pipe.status.pending)
 
 
 def _backlog(pipe: Pipe, facts: Facts) -> Signal | None:
     status = pipe.status
-    if status is None or status.state != "RUNNING" or not status.pending or status.checked_at is None:
-        return None
-    if status.oldest_pending is None:
-        facts.unchecked("How long files have been pending is unknown", supply("pipe_status"), pipe)
+    if not (status and status.pending and status.checked_at and status.oldest_pending and status.state == "RUNNING"):
         return None
     waited = status.checked_at - status.oldest_pending
     if waited <= facts.settings.thresholds.pending_for:
@@ -39,6 +40,15 @@ RULE = Rule(
     (Pipe,),
     _backlog,
     stage=Stage.STATES,
+    needs=(
+        the_dataset(
+            "pipe_status",
+            "How long files have been pending is unknown",
+            unmet=lambda pipe, facts: _has_a_queue(pipe, facts) and pipe.status.oldest_pending is None,
+        ),
+        a_clock(_has_a_queue),
+        a_time_zone("pipe_status"),
+    ),
     source="pipe_status",
     traits=Trait.STOPS_DELIVERY,
     headline="has files waiting to load",

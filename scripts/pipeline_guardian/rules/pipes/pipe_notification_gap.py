@@ -109,7 +109,7 @@ def _note_events_that_loaded_nothing(silence: _Silence, facts: Facts) -> None:
     long_enough_ago = silence.now - thresholds.SHORTEST_SILENCE
     if forwarded and loaded and min(forwarded, long_enough_ago) - loaded > thresholds.FORWARDED_AND_NOT_LOADED:
         remedy = "Compare the newest file names with the pipe's PATTERN, and with the names in COPY_HISTORY."
-        facts.unchecked("Events were forwarded to these pipes and loaded nothing", remedy, silence.pipe)
+        facts.remark("Events were forwarded to these pipes and loaded nothing", remedy, silence.pipe)
 
 
 def _notification_gap(pipe: Pipe, facts: Facts) -> Signal | None:
@@ -135,7 +135,7 @@ def _notification_gap(pipe: Pipe, facts: Facts) -> Signal | None:
         )
     if silence.rhythm.keeps_office_hours and silence.may_be_the_weekend:
         remedy = "Collect again on a working day, or look in the bucket for newer files."
-        facts.unchecked("These pipes rest at night, so their silence over a weekend was not judged", remedy, pipe)
+        facts.remark("These pipes rest at night, so their silence over a weekend was not judged", remedy, pipe)
         return None
     signal = _suspicion(silence)
     if _may_be_off_hours(silence, facts):

@@ -1,6 +1,5 @@
 """PIPE_STOPPED: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
@@ -11,6 +10,7 @@ from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LO
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 from pipeline_guardian.rules.signals.pipe_delivery import last_delivery, refresh_deadline
 
@@ -29,11 +29,14 @@ _STOP_CAUSES = {
 }
 
 
+def _has_no_state(pipe: Pipe, facts: Facts) -> bool:
+    is_asked_about = pipe.listed or "pipe_status" in facts.evidence.coverage
+    return is_asked_about and not pipe.streaming and (pipe.status is None or pipe.status.state is None)
+
+
 def _stopped(pipe: Pipe, facts: Facts) -> Signal | None:
     status = pipe.status
     if status is None or status.state is None:
-        if pipe.expects_rows and not pipe.streaming and "pipe_status" in facts.evidence.coverage:
-            facts.unchecked("The state of these pipes is unknown", supply("pipe_status"), pipe)
         if status is None or status.error is None:
             return None
     elif not status.state.startswith(("STOPPED", "STALLED")):
@@ -65,6 +68,7 @@ RULE = Rule(
     (Pipe,),
     _stopped,
     stage=Stage.STATES,
+    needs=(the_dataset("pipe_status", "The state of these pipes is unknown", unmet=_has_no_state),),
     source="pipe_status",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.CARRIES_AN_ERROR | Trait.NEEDS_A_COUNT,
     headline="has stopped loading",

@@ -39,7 +39,7 @@ def _not_consumed(stream: Stream, facts: Facts) -> Signal | None:
         for name in (stream.name, *(task.name for task in use.readers))
     ):
         problem = "No visible task consumes these streams, but a task whose SQL is hidden might"
-        facts.unchecked(problem, supply("procedures"), stream)
+        facts.remark(problem, supply("procedures"), stream)
         return None
     advanced = bool(stream.stale_after and facts.now and stream.stale_after - facts.now > thresholds.JUST_ADVANCED)
     live = any(is_live(task, facts.pipeline) for task in use.readers)

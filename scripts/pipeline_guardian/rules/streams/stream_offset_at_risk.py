@@ -61,7 +61,7 @@ def _offset_at_risk(task: Task, facts: Facts) -> Signal | None:
     if read is None:
         if not body.visible:
             problem = "Whether a failed run had already consumed a stream was not checked, as its SQL is hidden"
-            facts.unchecked(problem, "Compare the run's statements in QUERY_HISTORY with its error.", task)
+            facts.remark(problem, "Compare the run's statements in QUERY_HISTORY with its error.", task)
         return None
     streams, lost = read.streams, read.into_temporary_table
     runs = [

@@ -1,6 +1,5 @@
 """STREAM_STALE: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
@@ -14,6 +13,7 @@ from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.last_reads import last_read
 from pipeline_guardian.rules.signals.abandoned import is_abandoned
@@ -39,8 +39,6 @@ def _stale(stream: Stream, facts: Facts) -> Signal | None:
     error, said = _error_naming(stream, facts), stream.error
     said_stale = said is not None and said.cause is Cause.STREAM_STALE and stream.stale is None
     if not stream.stale and not error and not said_stale:
-        if stream.stale is None and stream.expects_rows:
-            facts.unchecked("Whether these streams are stale is unknown", supply("streams"), stream)
         return None
     expired = bool(stream.stale_after and facts.now and stream.stale_after <= facts.now)
     replaced = source_is_newer(stream, facts) or (stream.source_hidden and not expired)
@@ -92,6 +90,11 @@ RULE = Rule(
     (Stream,),
     _stale,
     stage=Stage.REVEALED,
+    needs=(
+        the_dataset(
+            "streams", "Whether these streams are stale is unknown", unmet=lambda stream, _: stream.stale is None
+        ),
+    ),
     source="streams",
     traits=Trait.STOPS_DELIVERY | Trait.LOSES_DATA,
     missing_since=_last_read,

@@ -11,6 +11,7 @@ from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_clock, need
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
 
@@ -41,12 +42,7 @@ def _will_consume(task: Task, deadline: float, now: float, facts: Facts) -> bool
 
 def _stale_soon(stream: Stream, facts: Facts) -> Signal | None:
     deadline, now = stream.stale_after, facts.now
-    if facts.found(stream, Code.STREAM_STALE) or now is None:
-        return None
-    if deadline is None:
-        if stream.listed and not stream.summarized:
-            remedy = "Run SHOW STREAMS with a role that can see the source's retention setting."
-            facts.unchecked("When these streams go stale is unknown", remedy, stream)
+    if facts.found(stream, Code.STREAM_STALE) or now is None or deadline is None:
         return None
     if deadline - now >= facts.settings.thresholds.stale_warning:
         return None
@@ -76,6 +72,14 @@ RULE = Rule(
     (Stream,),
     _stale_soon,
     stage=Stage.EFFECTS,
+    needs=(
+        need(
+            "When these streams go stale is unknown",
+            "Run SHOW STREAMS with a role that can see the source's retention setting.",
+            unmet=lambda stream, _: stream.stale is False and stream.stale_after is None,
+        ),
+        a_clock(lambda stream, _: stream.stale is False),
+    ),
     source="streams",
     explained_by=_explained_by,
     headline="is about to go stale",

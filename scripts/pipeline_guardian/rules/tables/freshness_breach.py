@@ -37,7 +37,7 @@ def _breach(each: Object, facts: Facts) -> Signal | None:
         facts.gaps.append(unread("A freshness requirement was not checked for", _SUPPLY_HISTORY, each.id))
     elif through_the_chain.at_least:
         problem = "A freshness requirement was met as far as the history goes, but part of the chain has none, for"
-        facts.unchecked(problem, _SUPPLY_HISTORY, each)
+        facts.remark(problem, _SUPPLY_HISTORY, each)
     return None
 
 

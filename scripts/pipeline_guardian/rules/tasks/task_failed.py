@@ -9,6 +9,7 @@ from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_time_zone
 from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import stale_streams_of, task_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import failure_signal
@@ -36,6 +37,7 @@ RULE = Rule(
     (Task,),
     _failed,
     stage=Stage.FAILURES,
+    needs=(a_time_zone("task_history"),),
     source="task_history",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.FAILED | Trait.CARRIES_AN_ERROR,
     explained_by=task_error_explained_by,

@@ -1,6 +1,5 @@
 """TASK_SKIPPED: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
@@ -13,6 +12,7 @@ from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
 from pipeline_guardian.rules.advice.steps import lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Severity, Signal
+from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import stop_above
 
@@ -32,11 +32,16 @@ def _skipped(task: Task, facts: Facts) -> Signal | None:
     if (task.conditional and not run.failure) or any(map(_held_back, facts.pipeline.parents(task))):
         return None
     if task.conditional is None and not run.failure:
-        facts.unchecked("Skips were not judged, as a WHEN condition may explain them", supply("tasks"), task)
         return None
     evidence = f"the run of {iso(run.at)} was skipped, and no WHEN or predecessor explains it."
     cause = run.failure.cause if run.failure else Cause.UNKNOWN
     return Signal(Severity.MEDIUM, cause, evidence, onset=run.at, failure=run.failure)
+
+
+def _may_have_a_condition(task: Task, _: Facts) -> bool:
+    run = task.history.recent[-1] if task.history.recent else None
+    is_unexplained = run is not None and run.outcome is Outcome.SKIPPED and not (run.condition_false or run.failure)
+    return is_unexplained and task.conditional is None
 
 
 RULE = Rule(
@@ -44,6 +49,11 @@ RULE = Rule(
     (Task,),
     _skipped,
     stage=Stage.STATES,
+    needs=(
+        the_dataset(
+            "tasks", "Skips were not judged, as a WHEN condition may explain them", unmet=_may_have_a_condition
+        ),
+    ),
     source="task_history",
     explained_by=stop_above,
     headline="was skipped for no known reason",

@@ -17,6 +17,7 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_ON_SCHEDULE, TASK_SUCCEEDS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_clock, the_dataset
 from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.run_times import end_of
 
@@ -31,7 +32,7 @@ def _stuck(task: Task, facts: Facts) -> Signal | None:
         return None
     usual = _longest_success(task)
     if not any(hour.succeeded for hour in task.history.hours):
-        facts.unchecked("A long run has no earlier success to be compared with", supply("task_history"), task)
+        facts.remark("A long run has no earlier success to be compared with", supply("task_history"), task)
         return None
     if elapsed <= max(thresholds.STUCK_FACTOR * usual, usual + thresholds.STUCK_MARGIN):
         return None
@@ -125,8 +126,6 @@ def _silent(task: Task, facts: Facts) -> Signal | None:
         return None
     span, history = facts.derived.task_coverage.span(task), task.history
     if span is None:
-        if "task_history" in facts.evidence.coverage:
-            facts.unchecked("Nothing shows that the history covers these tasks", supply("task_history"), task)
         return None
     if history.next_due and history.next_due > span.through and not task.committed_on:
         return None  # the scheduler has it, and it may have been resumed a moment ago
@@ -152,6 +151,20 @@ def _silent(task: Task, facts: Facts) -> Signal | None:
     )
 
 
+def _is_unaccounted_for(task: Task, facts: Facts) -> bool:
+    """It was due at a time that the history does not cover. Its children follow from it."""
+    if task.schedule is None or not _should_run(task, facts):
+        return False
+    span, known = facts.derived.task_coverage.span(task), facts.evidence.coverage.get("task_history")
+    if facts.now is None:
+        return span is None
+    if span and facts.now - span.through <= thresholds.OLDEST_EVIDENCE:
+        return False
+    last_run = task.history.recent[-1].at if task.history.recent else None
+    since = latest(span.through if span else known and known.since, last_run, task.created_on, task.committed_on)
+    return since is None or (tick_after(task.schedule, since) or facts.now) + thresholds.START_GRACE < facts.now
+
+
 def _is_executing(finding: Finding, _: Facts) -> bool:
     return any(one.outcome is Outcome.RUNNING for one in history_of(finding.subject).recent)
 
@@ -161,6 +174,14 @@ RULE = Rule(
     (Task,),
     lambda task, facts: _stuck(task, facts) or _cancelled(task) or _silent(task, facts),
     stage=Stage.STATES,
+    needs=(
+        the_dataset(
+            "task_history",
+            "These tasks were due, and the history does not show whether they ran",
+            unmet=_is_unaccounted_for,
+        ),
+        a_clock(lambda task, facts: task.schedule and _should_run(task, facts)),
+    ),
     source="task_history",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN,
     headline="has stopped running, or is stuck in a run",

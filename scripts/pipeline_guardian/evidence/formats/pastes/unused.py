@@ -31,6 +31,7 @@ UNUSED = (
     _unused("a usage history", "credits_used", f"start_time end_time pipe_name {_OF_A_TABLE}"),
     _unused("SHOW PARAMETERS", "level default", "value"),
     _unused("DESCRIBE", "null? property_value parent_property"),
+    _unused("a Scripting block", "anonymous_block"),
     _unused("LIST", "md5 last_modified"),
     _unused("a statement that changed rows", "number_of_rows_inserted number_of_rows_updated number_of_rows_deleted"),
 )

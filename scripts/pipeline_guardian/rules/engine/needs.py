@@ -1,0 +1,38 @@
+"""What a rule needs before its silence means anything. The engine turns each unmet need into a gap that fails the gate."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pipeline_guardian.evidence.datasets.catalog import supply
+from pipeline_guardian.evidence.timing import SAY_WHEN
+from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.objects import Object
+from pipeline_guardian.rules.engine.facts import Facts
+
+# None if it is met, or does not apply to this object.
+Need = Callable[[Any, Facts], Gap | None]
+Test = Callable[[Any, Facts], object]
+
+
+def need(problem: str, remedy: str, *, unmet: Test) -> Need:
+    return lambda subject, facts: (
+        Gap(problem, remedy, subject.id, fails_gate=True, bears_on=subject.id) if unmet(subject, facts) else None
+    )
+
+
+def a_clock(when: Test) -> Need:
+    """The latest activity in the evidence is no clock: whatever has stopped since would look current."""
+    problem = "The evidence does not say when it was taken, so nothing shows whether these are late"
+    return need(problem, SAY_WHEN, unmet=lambda subject, facts: not facts.evidence.is_dated and when(subject, facts))
+
+
+def a_time_zone(dataset: str) -> Need:
+    def is_guessed(_: Object, facts: Facts) -> bool:
+        return dataset in facts.evidence.coverage and facts.evidence.coverage[dataset].is_zone_guessed
+
+    problem = f"The times in `{dataset}` have no zone, so they could be hours off for"
+    return need(problem, "Pass --timezone, or print them with their offset.", unmet=is_guessed)
+
+
+def the_dataset(dataset: str, problem: str, *, unmet: Test) -> Need:
+    return need(problem, supply(dataset), unmet=unmet)

@@ -1,7 +1,6 @@
 """Reads COPY_HISTORY rows, and works out what became of each file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import pairwise
 from operator import attrgetter
 
@@ -17,7 +16,7 @@ from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.failures import Failure
 from pipeline_guardian.model.history import Load, Outcome
-from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.names import Name, may_be_the_same
 
 Repeats = list[tuple[Load, Load]]
 
@@ -25,6 +24,10 @@ _ROLLED_UP = Gap(
     "Older loads were rolled up, so a file of the last 2 hours that repeats one of them would not show",
     "Collect a narrower scope, or pass a larger --row-budget.",
 )
+# In seconds: how far apart two stamps of one load can be, and how far if the pipe received the file only once.
+_A_MOMENT, _AFTER_ONE_NOTIFICATION = 1.0, 60.0
+# Loads of one file, by different pipes, that may lie between the two rows of another.
+_MOST_AT_ONCE = 8
 _PIPE = ("pipe_catalog_name", "pipe_schema_name", "pipe_name")
 _TABLE = ("table_catalog_name", "table_schema_name", "table_name")
 _OUTCOMES = {
@@ -90,7 +93,7 @@ class Files:
         for load in loads if len(distinct) < len(loads) else ():
             by_file[load.identity] += [load] if load.identity and seen[load.identity] > 1 else []
         repeats: Repeats = []
-        for tries in (list(_distinct(each)) for each in by_file.values() if each):
+        for tries in (_distinct(each) for each in by_file.values() if each):
             distinct += tries
             repeats += self._compare(tries)
         for load in distinct:
@@ -111,14 +114,32 @@ def _may_be_two_folders(first: Load, second: Load) -> bool:
     return not first.located and bool(first.pipe and second.pipe) and first.pipe != second.pipe
 
 
-def _distinct(loads: list[Load]) -> Iterator[Load]:
+def _distinct(loads: list[Load]) -> list[Load]:
     """The function and the view both list a load, and one of them may hide its pipe."""
-    previous = None
+    kept: list[Load] = []
     for load in sorted(loads, key=lambda each: (each.at, not each.pipe, repr(each))):
-        same = previous and (previous.at, previous.outcome) == (load.at, load.outcome)
-        if not (previous and same and load.pipe in (None, previous.pipe)):
-            yield load
-            previous = load
+        recent = range(max(len(kept) - _MOST_AT_ONCE, 0), len(kept))
+        twin = next((place for place in recent if _is_one_load(kept[place], load)), None)
+        if twin is None:
+            kept.append(load)
+        elif len(load.pipe or ()) > len(kept[twin].pipe or ()):
+            kept[twin] = load
+    return sorted(kept, key=attrgetter("at"))
+
+
+def _is_one_load(first: Load, second: Load) -> bool:
+    """Two sources stamp a load a moment apart, and a spreadsheet drops the fraction of a second."""
+    if first.outcome is not second.outcome or not may_be_the_same(first.pipe or (), second.pipe or ()):
+        return False
+    if first.at == second.at:
+        return True
+    facts = ((first.rows, second.rows), (first.size, second.size))
+    if any(None not in pair and pair[0] != pair[1] for pair in facts):
+        return False
+    apart = abs(second.at - first.at)
+    if first.received and second.received:
+        return abs(second.received - first.received) < _A_MOMENT and apart < _AFTER_ONE_NOTIFICATION
+    return apart < _A_MOMENT
 
 
 Verdict = tuple[Outcome, Failure | None, int | None]

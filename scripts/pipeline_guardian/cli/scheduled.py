@@ -19,6 +19,7 @@ from pipeline_guardian.cli.output import note
 from pipeline_guardian.cli.settings import settings_of
 from pipeline_guardian.evidence.formats.reports import is_report, read_report
 from pipeline_guardian.evidence.formats.settings import read_settings
+from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import without_secrets
 from pipeline_guardian.model.notifications import State
 from pipeline_guardian.model.reports.diagnosis import Report
@@ -102,6 +103,7 @@ def _read_state(path: Path) -> State:
     value = read_document(str(path)).value
     if is_report(value):
         return State(report=read_report(value, str(path)))
+    check_well_formed(value, f"{path}: ")
     with suppress(msgspec.ValidationError):
         if isinstance(value, dict) and "state_version" in value:
             return msgspec.convert(value, State)

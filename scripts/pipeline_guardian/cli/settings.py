@@ -9,7 +9,7 @@ from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.inputs import read_text
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.settings import read_settings
-from pipeline_guardian.model.evidence import EvidenceError
+from pipeline_guardian.evidence.formats.well_formed import NESTED_TOO_DEEPLY
 
 _FILE = "pipeline-guardian.toml"
 
@@ -51,6 +51,8 @@ def _from_file(given: str | None) -> dict[str, Any]:
     try:
         settings = tomllib.loads(read_text(path))
         read_settings(settings)
-    except (tomllib.TOMLDecodeError, EvidenceError) as error:
+    except RecursionError:
+        raise CommandError(f"{path}: {NESTED_TOO_DEEPLY}") from None
+    except ValueError as error:  # bad TOML, a bad setting, or a number with thousands of digits
         raise CommandError(f"{path}: {str(error).removeprefix('settings: ')}") from None
     return settings

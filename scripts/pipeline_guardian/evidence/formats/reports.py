@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from pipeline_guardian.evidence.formats.schemas import check_against
+from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.reports.diagnosis import Report
 
@@ -18,6 +19,7 @@ def read_report(value: Any, name: str) -> Report:
     not_a_report = EvidenceError(f"{name}: this is not a report. Give the JSON that an earlier analysis wrote.")
     if not is_report(value):
         raise not_a_report
+    check_well_formed(value, f"{name}: ")
     try:
         return msgspec.convert(value, Report)
     except msgspec.ValidationError:

@@ -72,7 +72,7 @@ def check_envelope(document: dict[str, Any], prefix: str) -> None:
 def _is_an_envelope(envelope: dict[str, Any]) -> bool:
     try:
         checked = msgspec.convert(envelope, _Envelope)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeEncodeError):
         return False
     # msgspec turns a tuple or a set into a list. The readers would meet the original.
     unchanged = all(value == envelope[key] for key, value in checked.items() if key in ("datasets", "nodes", "edges"))

@@ -16,6 +16,7 @@ from pipeline_guardian.evidence.formats.settings_file import (
     GivenThresholds,
     SettingsFile,
 )
+from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.names import name_as_given
@@ -36,6 +37,7 @@ def _as_json(value: object) -> object:
 def read_settings(value: object) -> Settings:
     if value is None:
         return Settings()
+    check_well_formed(value, "settings: ")
     try:
         given = msgspec.convert(_as_json(value), SettingsFile)
     except msgspec.ValidationError:

@@ -9,12 +9,16 @@ from jsonschema import Draft202012Validator
 
 from builders import (
     BAD_NUMBER,
+    COVERAGE,
     DAY,
+    FIELD,
     HOUR,
+    IMPACT,
     INCIDENTS,
     LINEAGE,
     LOADER,
     ROOT,
+    WHY,
     ago,
     bundle,
     copy,
@@ -61,6 +65,40 @@ def test_a_collected_fixture_gives_the_same_diagnosis(server, collect, path):
     assert report["collector_ingestion"]["integrity"] == "verified"
     assert edges(report) == edges(analyze(evidence))
     assert path in LINEAGE or diagnosis(report) == diagnosis(analyze(evidence))
+
+
+def lists_a_pipeline(path):
+    evidence = load_case(path)["evidence"]
+    return "observed_at" in evidence and any(
+        map(evidence["datasets"].get, ("tasks", "streams", "pipes", "dynamic_tables"))
+    )
+
+
+@pytest.mark.parametrize(
+    "path", list(filter(lists_a_pipeline, WHY + FIELD + COVERAGE + IMPACT)), ids=lambda path: path.stem
+)
+def test_a_collected_fixture_gives_the_same_graph(server, collect, path):
+    evidence = load_case(path)["evidence"]
+    server.load(evidence)
+    collected, given = analyze(collect()), analyze(evidence)
+    # The collector leaves out the views that no pipeline reads.
+    left_out = {each["id"] for each in given["nodes"] if each["kind"] == "VIEW"} - {
+        each["id"] for each in collected["nodes"]
+    }
+    assert edges(collected) == edges({"edges": [each for each in given["edges"] if each["to"] not in left_out]})
+
+
+def test_a_long_procedure_keeps_its_edges_and_loses_its_values(server, collect):
+    step = (
+        "var t{0} = 'OUT'; snowflake.execute({{sqlText: 'INSERT INTO ' + t{0} + '_{0} SELECT a FROM SRC' +"
+        " \"_{0} WHERE b = 'hidden{0}'\"}});"
+    )
+    evidence = bundle(task("T", "CALL P()"), procedure("P", "\n".join(map(step.format, range(100))), "JAVASCRIPT"))
+    server.load(evidence)
+    receipt = collect()
+    assert len(edges(analyze(receipt))) == 200
+    assert edges(analyze(receipt)) == edges(analyze(evidence))
+    assert "hidden1" not in json.dumps(receipt)
 
 
 def test_25000_runs_in_one_window_all_arrive(server, collect):

@@ -12,7 +12,7 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import MEANING_FIELDS, Location, Statement
 from pipeline_guardian.sql.javascript_regions import Region, regions
 from pipeline_guardian.sql.literals import shapes_the_statement
-from pipeline_guardian.sql.tokens import Tokens, Type, tokenize
+from pipeline_guardian.sql.tokens import HOLE, Tokens, Type, tokenize
 
 _NUMBER = r"(?P<number>(?<![\w$])\d\w*+)"
 _OPTION_OF_A_SECRET = r"(?i:\b\w{0,30}?(?:password|passphrase|secret|token|key|credential)\w{0,30}+\s*+=>?\s*+)"
@@ -34,6 +34,9 @@ _PYTHON = regex(
 # Only these can hold SQL, or a word that it depends on.
 _MAY_BE_NEEDED = ("string", "template", "number", "secret", "password")
 _WORD = regex(r"\\.|(?P<word>\w++)", re.DOTALL)
+_BETWEEN_UNKNOWNS = regex(rf"{HOLE}[^{HOLE}=(),]{{0,200}}+(?={HOLE})")
+_AT_AN_EDGE = regex(r"""^["'`}]++(\w++)|(?<!\w)(\w++)(?:["'`]++|\$\{)$|(?<=\})(\w++)|(?<!\w)(\w++)\{""")
+_LONGEST_NAME = 255
 _GRAMMAR = frozenset(
     re.findall(
         r"\w+",
@@ -56,15 +59,35 @@ def mask_code(text: str, language: str, read: Callable[[str], object]) -> str | 
     masker = _Masker(text, language, lambda masked: read(masked) == meaning)
     if masker.reads_the_same(set()):
         return masker.masked(set())
-    kept = set(_GRAMMAR) | {word.upper() for each in _texts_in(meaning) for word in re.findall(r"\w+", each)}
+    named = {word.upper() for each in _texts_in(meaning) for word in re.findall(r"\w+", each)}
+    kept = named | _GRAMMAR
     if masker.reads_the_same(kept):
         return masker.masked(kept)
     # Pseudonyms and placeholders need only be told apart. Variables' names are in plain view anyway.
     masker.tells_words_apart = True
     kept |= masker.words_of_the_code()
     if not masker.reads_the_same(kept):
-        kept = masker.fewest_words(kept)
+        kept = _with_needed_words(masker, kept, masker.pieces_of(named), _words_of_the_sql(meaning))
     return masker.masked(kept) if masker.reads_the_same(kept) else None
+
+
+def _with_needed_words(masker: "_Masker", known: set[str], pieces: set[str], of_the_sql: set[str]) -> set[str]:
+    """A long body allows few readings. What a SQL procedure would show anyway may stay when they run out."""
+    for harmless in (pieces, pieces | of_the_sql | masker.pieces_of(of_the_sql)):
+        if harmless and masker.reads_the_same(known | harmless):
+            return masker.fewest_words(known, harmless)[0]
+    kept, is_finished = masker.fewest_words(known, masker.words_of_the_literals())
+    return kept if is_finished else known
+
+
+def _words_of_the_sql(meaning: object) -> set[str]:
+    """The keywords and identifiers of the statements that strings hold. A word between two unknowns may be a value."""
+    words: set[str] = set()
+    for statement in meaning if isinstance(meaning, tuple) else ():
+        if isinstance(statement, Statement):
+            code = _SQL.sub(lambda found: " " if found.lastgroup else found[0], statement.source)
+            words.update(re.findall(r"\w+", _BETWEEN_UNKNOWNS.sub(" ", code).upper()))
+    return words
 
 
 def _texts_in(meaning: object) -> Iterator[str]:
@@ -145,19 +168,26 @@ class _Masker:
     def words_of_the_code(self) -> set[str]:
         return self._words(piece for kind, piece in self._pieces if not kind)
 
-    def fewest_words(self, known: set[str]) -> set[str]:
-        """Start from every word, and give up each half that the reading does not need."""
-        found = self._words(piece for kind, piece in self._pieces if kind in _MAY_BE_NEEDED)
+    def words_of_the_literals(self) -> set[str]:
+        return self._words(piece for kind, piece in self._pieces if kind in _MAY_BE_NEEDED)
+
+    def pieces_of(self, names: set[str]) -> set[str]:
+        """The words at the ends of strings that are part of one of these names, which the code may join from them."""
+        strings = (piece for kind, piece in self._pieces if kind in ("string", "template"))
+        ends = {found[found.lastindex or 0].upper() for piece in strings for found in _AT_AN_EDGE.finditer(piece)}
+        lengths = {len(word) for word in ends if len(word) <= _LONGEST_NAME}
+        return ends.intersection(name[at : at + size] for name in names for size in lengths for at in range(len(name)))
+
+    def fewest_words(self, known: set[str], found: set[str]) -> tuple[set[str], bool]:
+        """Gives up each half of `found` that the reading does not need. Says too whether it got through them all."""
         kept, pending = found | known, [sorted(found - known)]
-        while pending:
-            if self._readings_left <= 0:
-                return known
+        while pending and self._readings_left > 0:
             words = pending.pop()
             if self.reads_the_same(kept.difference(words)):
                 kept.difference_update(words)
             elif len(words) > 1:
                 pending += [words[: len(words) // 2], words[len(words) // 2 :]]
-        return kept
+        return kept, not pending
 
 
 def _blank(word: str) -> str:

@@ -2,16 +2,15 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from msgspec import Struct
 
+from pipeline_guardian.evidence.numbers import DecimalMark, readings, whole_reading
 from pipeline_guardian.evidence.privacy.labels import safe_label, shortened
 from pipeline_guardian.model.evidence import EvidenceError
-from pipeline_guardian.model.names import Name, name_as_given, split_list
-from pipeline_guardian.model.patterns import regex
+from pipeline_guardian.model.names import Name, name_as_given, parse_name, qualify, split_list
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.timestamps import DEFAULT_TIME_FORMAT, AmbiguousDate, TimeFormat, parse_time
 
@@ -37,7 +36,6 @@ NULLS = frozenset(
         "<NULL>",
     ]
 )
-_GROUPED = regex(r"\d{1,3}(?:[,\u00a0\u202f ]\d{3})+(?:\.\d+)?|\d+(?:\.\d+)? ?%")
 # A spreadsheet saves true and false in its own language.
 _TRUE = "true t y yes on 1 wahr vrai verdadero vero verdadeiro waar sant sand sann tosi prawda pravda igaz doğru истина"
 _FALSE = "false f n no off 0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis yanliş ложь"
@@ -55,6 +53,8 @@ class Origin(Struct):
     saw_zoneless_time: bool = False
     # Its place among the results of one paste, in which a later one is newer.
     sequence: int = 0
+    # None when its cells leave open what 1.250 means.
+    decimal_mark: DecimalMark | None = "."
 
 
 def column_key(name: object) -> str:
@@ -153,21 +153,30 @@ class Row:
         return None if text is None else _FLAGS[text.strip().lower()]
 
     def number(self, column: str) -> float | None:
-        text = self.text(column)
-        try:
-            number = None if text is None else float(text)
-        except ValueError:
-            grouped = _GROUPED.fullmatch((text or "").strip())
-            number = (
-                float(re.sub(r"[^\d.]", "", grouped[0])) / (100 if "%" in grouped[0] else 1) if grouped else math.nan
-            )
-        if number is not None and not abs(number) < LARGEST_NUMBER:
-            self.refuse(column, "expected a number such as 1200. Correct the value, or set it to null.")
-        return number
+        text, mark = self.text(column), self.origin.decimal_mark
+        if text is None:
+            return None
+        found = readings(text)
+        if len(set(found.values())) < 2:
+            return self._in_range(column, next(iter(found.values()), None))
+        if mark is None:
+            self.refuse(column, f"{text.strip()} could be a fraction or thousands. Write it as 1.25 or as 1250.")
+        return found[mark]
 
     def count(self, column: str) -> int | None:
-        number = self.number(column)
-        return None if number is None else int(number)
+        text = self.text(column)
+        if text is None:
+            return None
+        is_grouped = isinstance(self.raw(column), str)
+        number = self._in_range(column, whole_reading(text) if is_grouped else readings(text).get("."))
+        if not number.is_integer():
+            self.refuse(column, "expected a whole number. Write it with no separator, such as 1250.")
+        return int(number)
+
+    def _in_range(self, column: str, number: float | None) -> float:
+        if number is None or not abs(number) < LARGEST_NUMBER:
+            self.refuse(column, "expected a number such as 1200. Correct the value, or set it to null.")
+        return number
 
     def time(self, column: str) -> Instant | None:
         value = self.value(column)
@@ -222,9 +231,12 @@ class Row:
         return name_as_given(text) if text else None
 
     def exact_name(self, database: str, schema: str, name: str) -> Name | None:
-        """A name spread over columns, which are exact."""
+        """A name spread over columns, which are exact. With no schema beside it, a name with dots is a whole one."""
         last = self.text(name) or (self.raw(name) if name == "name" else None)  # an object may be called NULL
         if not last or not isinstance(last, str):
             return None
         middle, first = self.text(schema), self.text(database)
+        whole = parse_name(last) if "." in last else None
+        if whole and len(whole) > 1 and (not middle or whole[:-1] == (first, middle)):
+            return qualify(whole, (first, whole[0]) if first else ())
         return (first, middle, last) if first and middle else (middle, last) if middle else (last,)

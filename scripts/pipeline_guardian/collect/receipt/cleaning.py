@@ -116,7 +116,7 @@ def _task_defaults(text: str) -> str:
 def _cleaning(holds: Holds, object_names: Container[str]) -> tuple[str, Callable[[str], str | None]] | None:
     """What the receipt counts such a removal as, and how it is made. None for a value that is kept as it is."""
     match holds:
-        case Holds.NAME | Holds.WORD | Holds.TIME | Holds.NUMBER | Holds.FLAG | Holds.JSON:
+        case Holds.NAME | Holds.WORD | Holds.TIME | Holds.NUMBER | Holds.DECIMAL | Holds.FLAG | Holds.JSON:
             return None
         case Holds.PROCEDURE | Holds.PIPE_STATUS:  # `Cleaner.clean` needs more than the cell for these
             return None

@@ -174,7 +174,7 @@ WAREHOUSES = _explaining(
 RESOURCE_MONITORS = _explaining(
     "resource_monitors",
     "SHOW RESOURCE MONITORS",
-    collected={"name": Holds.NAME, "credit_quota": Holds.NUMBER, "used_credits": Holds.NUMBER, "level": Holds.WORD},
+    collected={"name": Holds.NAME, "credit_quota": Holds.DECIMAL, "used_credits": Holds.DECIMAL, "level": Holds.WORD},
     also=unused("start_time end_time"),
     needs=("credit_quota", "used_credits"),
     live=SqlTemplate(

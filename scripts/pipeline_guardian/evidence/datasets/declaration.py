@@ -19,6 +19,7 @@ class Holds(Enum):
     WORD = "one of Snowflake's own words or ids, kept"
     TIME = "a time, kept"
     NUMBER = "a number, kept"
+    DECIMAL = "a number that may have a fraction, kept"
     FLAG = "true or false, kept"
     JSON = "names or numbers as JSON, kept"
     ERROR = "an error, without its values"

@@ -149,7 +149,7 @@ RECONCILIATION = Dataset(
         "last_row_at": Holds.TIME,
         "first_error_at": Holds.TIME,
         "last_error_at": Holds.TIME,
-        **dict.fromkeys(_MEASURES, Holds.NUMBER),
+        **{name: Holds.DECIMAL if name.endswith("_total") else Holds.NUMBER for name in _MEASURES},
     },
     needs=_MEASURES,
     activity=("checked_at",),

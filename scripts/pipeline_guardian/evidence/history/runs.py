@@ -190,7 +190,7 @@ def raw_refresh_histories(intake: Intake) -> dict[Name, RawHistory[Run]]:
         query_ids = safe_labels(batch.texts("query_id"))
         return records(Run, at=at, started=started, ended=ended, query_id=query_ids, **columns)
 
-    lags = ColumnReader(lambda row: row.number("target_lag_sec"), "target_lag_sec")
+    lags = ColumnReader(lambda row: float(row.count("target_lag_sec") or 0), "target_lag_sec")
     return _raw_histories(intake, "dynamic_table_refresh_history", read, {"target_lag_sec": lags})
 
 

@@ -12,7 +12,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant, latest
 
-_MEASURES = ("target_count", "source_count", "target_total", "source_total", "differing_rows")
+_COUNTS, _TOTALS = ("target_count", "source_count", "differing_rows"), ("target_total", "source_total")
 _NO_TABLE = "the row names no table. Include TABLE_NAME."
 
 
@@ -43,23 +43,24 @@ def read_counts(results: list[Row], metrics: list[Row]) -> Counts:
     counts = Counts()
 
     def compare(row: Row, start: Instant | None, end: Instant | None, measures: dict[str, float | None]) -> None:
-        if known := {key: value for key, value in measures.items() if value is not None}:
+        if known := {key: float(value) for key, value in measures.items() if value is not None}:
             earlier = windows.get((start, end), Comparison(start, end))
             checked_at = _checked_at(row) if known.keys() & {"target_count", "target_total"} else earlier.checked_at
             windows[start, end] = replace(earlier, checked_at=checked_at, **known)
 
     for row in _oldest_first(metrics):
         metric = row.word("metric_name")
-        value = row.number("value") if metric in ("DUPLICATE_COUNT", "ROW_COUNT", "FRESHNESS") else None
+        value = row.count("value") if metric in ("DUPLICATE_COUNT", "ROW_COUNT", "FRESHNESS") else None
         if metric == "DUPLICATE_COUNT" and value is not None:
             columns = tuple(sorted(name[-1] for name in row.names("argument_names")))
-            duplicates[columns] = Duplicates(int(value), _checked_at(row), columns)
+            duplicates[columns] = Duplicates(value, _checked_at(row), columns)
         elif metric == "ROW_COUNT":
             compare(row, None, None, {"target_count": value})
         elif value is not None and (at := _checked_at(row)):
             counts = replace(counts, newest=at - value)
     for row in _oldest_first(results):
-        compare(row, row.time("window_start"), row.time("window_end"), {key: row.number(key) for key in _MEASURES})
+        measures = {key: row.count(key) if key in _COUNTS else row.number(key) for key in (*_COUNTS, *_TOTALS)}
+        compare(row, row.time("window_start"), row.time("window_end"), measures)
         for column, grouping in (("duplicate_keys", None), ("duplicate_rows", ())):
             if (count := row.count(column)) is not None:
                 duplicates[grouping] = Duplicates(count, _checked_at(row), grouping)

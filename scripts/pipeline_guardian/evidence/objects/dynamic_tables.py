@@ -94,7 +94,7 @@ def _with_lag(table: DynamicTable, row: Row, intake: Intake) -> DynamicTable:
     if "DOWNSTREAM" in (row.word("target_lag"), row.word("target_lag_type")):
         return replace(table, downstream=True, target_lag=None)
     text = row.text("target_lag")
-    lag = parse_duration(text) if text else row.number("target_lag_sec")
+    lag = parse_duration(text) if text else float(row.count("target_lag_sec") or 0)
     if text and not lag:
         intake.not_understood("target lag", text, table.name, "SHOW DYNAMIC TABLES")
     return replace(table, downstream=False, target_lag=lag) if lag and not table.scheduler_disabled else table

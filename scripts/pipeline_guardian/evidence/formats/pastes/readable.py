@@ -15,7 +15,8 @@ from pipeline_guardian.model.timestamps import AmbiguousDate
 _CELL_READERS: dict[Holds, Callable[[Row, str], object]] = {
     Holds.TIME: Row.time,
     Holds.FLAG: Row.flag,
-    Holds.NUMBER: Row.number,
+    Holds.NUMBER: Row.count,
+    Holds.DECIMAL: Row.number,
     Holds.JSON: Row.parsed,
     Holds.SCHEDULING_STATE: Row.parsed,
     Holds.PIPE_STATUS: Row.nested,

@@ -1,0 +1,50 @@
+"""Reads a number as Snowflake prints it, or as a spreadsheet does in any country."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from pipeline_guardian.model.patterns import regex
+
+DecimalMark = Literal[".", ","]
+
+_MARKS: tuple[DecimalMark, ...] = (".", ",")
+_SPACERS = " '\u2019\u00a0\u202f"
+# The groups before the last have two digits in India.
+_WRITTEN_WITH = {
+    mark: regex(
+        rf"(?P<whole>[-+]?(?:\d*+|[1-9]\d{{0,2}}+(?P<group>[{other}{_SPACERS}])(?:\d{{2,3}}(?P=group))*\d{{3}}))"
+        rf"(?P<fraction>(?:[{mark}]\d*+)?(?:[eE][-+]?\d++)?)\s?(?P<percent>%)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def readings(text: str) -> dict[DecimalMark, float]:
+    """What the text means under each decimal mark that it fits. 1.250 has two meanings."""
+    found = {mark: _WRITTEN_WITH[mark].fullmatch(text.strip()) for mark in _MARKS}
+    return {mark: _value(each) for mark, each in found.items() if each and _has_a_digit(each)}
+
+
+def _has_a_digit(found: re.Match[str]) -> bool:
+    return found["whole"][-1:].isdigit() or (found["fraction"][1:2].isdigit() and found["fraction"][0] in _MARKS)
+
+
+def _value(found: re.Match[str]) -> float:
+    whole = found["whole"].replace(found["group"], "") if found["group"] else found["whole"]
+    return float(whole + found["fraction"].replace(",", ".")) / (100 if found["percent"] else 1)
+
+
+def whole_reading(text: str) -> float | None:
+    """A count has no fraction, so a mark before its last three digits groups thousands."""
+    return max(readings(text).values(), key=abs, default=None)
+
+
+def marks_shown(counts: Iterable[str], decimals: Iterable[str]) -> set[DecimalMark]:
+    """The decimal marks that these cells give away."""
+    shown: set[DecimalMark] = set()
+    for cells, is_whole in ((counts, True), (decimals, False)):
+        for found in map(readings, cells):
+            if len(found) == 1 or (is_whole and len(set(found.values())) > 1):
+                shown.add(max(found, key=lambda mark: abs(found[mark])))
+    return shown

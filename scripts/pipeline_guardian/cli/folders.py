@@ -1,7 +1,6 @@
-"""Reads a folder, or a commit's files, and says what it left out."""
+"""Reads a folder, a zip archive or a commit's files, and says what it left out."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,24 +9,47 @@ from typing import NamedTuple
 
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.output import note
+from pipeline_guardian.evidence.formats.compression import (
+    COMPRESSED_SUFFIX,
+    LARGEST,
+    TOO_LARGE,
+    ZIP,
+    check_size,
+    files_in_zip,
+    unpacked,
+)
 from pipeline_guardian.evidence.formats.documents import Named, could_not_be_read
 from pipeline_guardian.evidence.formats.envelopes import is_another_graph
-from pipeline_guardian.evidence.formats.pastes.decoding import LARGEST, TOO_LARGE, decode_text, json_or_text
+from pipeline_guardian.evidence.formats.exports import (
+    MARKUP,
+    NOT_READ,
+    holds_rows_or_files,
+    is_named_after_a_result,
+    markup_holds_a_result,
+)
+from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text
+from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_evidence
+from pipeline_guardian.evidence.formats.workbooks import END_OF_SHEET
+from pipeline_guardian.evidence.projects.artifacts import NotRead, tool_that_wrote
 from pipeline_guardian.evidence.projects.file_kinds import (
     HEAD,
     LARGEST_CODE,
+    WORKBOOKS,
     FileKind,
     definitions_in,
     holds_ddl,
+    is_skipped,
     is_skipped_folder,
     kind_of_file,
-    looks_like_evidence,
     only_illustrates,
 )
 from pipeline_guardian.model.evidence import EvidenceError
 
 # In a folder of pastes, a file up to this size is read whatever its first lines hold.
 _SMALL = 1_000_000
+# bzip2 gives nothing until it has read a whole block.
+_LARGEST_BLOCK = 2_000_000
+_NOT_OPENED = "the archive is damaged, too large, inside another or has a password. Unpack it first."
 
 
 class File(NamedTuple):
@@ -57,17 +79,55 @@ def _first_bytes(path: Path, count: int) -> bytes:
         return file.read(count)
 
 
-def read_folder(name: str, files: Sequence[File]) -> list[Named]:
-    of_a_project = {file.name: _of_a_project(file) for file in files}
+def files_in_archive(name: str, path: PurePosixPath, data: bytes) -> list[File]:
+    """The limits hold for all its files together, also where they are packed once more."""
+    files, size = [], 0
+    for inner, content in files_in_zip(data):
+        if not is_skipped(PurePosixPath(inner)):
+            content = unpacked(content)
+            is_packed = content.startswith(ZIP) and inner.lower().endswith(WORKBOOKS)
+            size += sum(len(part) for _, part in files_in_zip(content)) if is_packed else len(content)
+            check_size(size, len(data))
+            files.append(File(f"{name}/{inner}", path / inner.lstrip("/"), len(content), partial(_all_of, content)))
+    return files
+
+
+def _all_of(content: bytes, _: int) -> bytes:
+    return content
+
+
+def read_folder(name: str, given: Sequence[File]) -> list[Named]:
+    of_a_project = {file.name: _of_a_project(file) for file in given}
+    files = [each for file in given for each in _opened(file)]
+    if not any(of_a_project.values()):  # beside scripts, those in an archive are a copy or a build
+        of_a_project |= {file.name: _of_a_project(file) for file in files if file.name not in of_a_project}
     is_a_repository = any(of_a_project.values())
+    read = {
+        file.name: of_a_project.get(file.name) or _as_evidence(file, in_a_repository=is_a_repository) for file in files
+    }
+    holds_results = not is_a_repository or any(_is_a_result(read[each]) for each in read if not of_a_project.get(each))
     documents = {
-        file.name: of_a_project[file.name] or _as_evidence(file, in_a_repository=is_a_repository) for file in files
+        file.name: read[file.name]
+        or _as_unread_export(file, in_a_repository=is_a_repository, beside_results=holds_results)
+        for file in files
     }
     if left_out := [file.path.name for file in files if documents[file.name] is None]:
         note(f"{name}: left out {len(left_out):,} of its files as neither SQL nor evidence, such as {min(left_out)}.")
     if len(left_out) == len(files):
         raise CommandError(f"{name}: the folder holds no evidence. Name its files one by one.")
     return [each._replace(incidental=True) for each in documents.values() if each]
+
+
+def _opened(file: File) -> list[File]:
+    """An archive that cannot be opened stays a file, and is then counted as unread."""
+    if file.path.suffix.lower() == ".zip" and not is_skipped(file.path):
+        with suppress(OSError, EvidenceError):
+            return files_in_archive(file.name, file.path, _bytes(file))
+    return [file]
+
+
+def _is_a_result(document: Named | None) -> bool:
+    return document is not None and not isinstance(document.value, NotRead) and not tool_that_wrote(document.value)
 
 
 def _of_a_project(file: File) -> Named | None:
@@ -84,25 +144,62 @@ def _of_a_project(file: File) -> Named | None:
 
 
 def _as_evidence(file: File, *, in_a_repository: bool) -> Named | None:
-    if kind_of_file(file.path) is not FileKind.DATA or (in_a_repository and only_illustrates(file.path)):
+    kind, suffix = kind_of_file(file.path), _unpacked_path(file).suffix.lower()
+    is_data = kind is FileKind.DATA
+    # Such as history.csv.1 or results.bak. Beside scripts, it would be a program in some other language.
+    may_be_data = kind is FileKind.OTHER and not (in_a_repository or suffix in MARKUP or is_skipped(file.path))
+    if not (is_data or may_be_data) or (in_a_repository and only_illustrates(file.path)):
         return None
     try:
+        if suffix in WORKBOOKS:
+            value = json_or_text(_bytes(file))
+            is_wanted = not (in_a_repository and isinstance(value, str)) or _a_sheet_looks_like_evidence(str(value))
+            return Named(file.name, value) if is_wanted else None
         head = _head(file)
-        is_a_script = file.path.suffix.lower() in ("", ".txt") and holds_ddl(head)
-        if not (looks_like_evidence(head) or is_a_script or (file.size <= _SMALL and not in_a_repository)):
+        is_a_script = suffix in ("", ".txt") and holds_ddl(head)
+        is_tried = is_data and not in_a_repository and (file.size <= _SMALL or is_named_after_a_result(file.path))
+        if not (looks_like_evidence(head) or is_a_script or is_tried):
             return None
         value = json_or_text(_bytes(file)) if file.size else ""
         return None if in_a_repository and is_another_graph(value) else Named(file.name, value)
     except (OSError, EvidenceError) as error:
-        is_a_picture_or_the_like = not file.path.suffix and isinstance(error, EvidenceError)
-        return None if is_a_picture_or_the_like else _unreadable(file, error)
+        may_be_anything = may_be_data or not file.path.suffix or (in_a_repository and suffix in WORKBOOKS)
+        return None if may_be_anything and isinstance(error, EvidenceError) else _unreadable(file, error)
 
 
-def _head(file: File) -> str:
+def _a_sheet_looks_like_evidence(text: str) -> bool:
+    return any(looks_like_evidence(sheet[:HEAD]) for sheet in text.split(END_OF_SHEET))
+
+
+def _as_unread_export(file: File, *, in_a_repository: bool, beside_results: bool) -> Named | None:
+    """A repository has data and archives of its own. There, one counts only if something says that it is evidence."""
+    path, kind = _unpacked_path(file), kind_of_file(file.path)
+    if is_skipped(file.path) or (in_a_repository and only_illustrates(file.path)):
+        return None
+    try:
+        if path.suffix.lower() in MARKUP:
+            is_unread = (beside_results or kind is not FileKind.CODE) and markup_holds_a_result(
+                path, _head(file, LARGEST_CODE)
+            )
+        elif holds_rows_or_files(path):
+            is_unread = beside_results or is_named_after_a_result(path)
+        else:
+            is_unread = kind is FileKind.OTHER and beside_results and is_named_after_a_result(path)
+    except (OSError, EvidenceError) as error:
+        return _unreadable(file, error)
+    why = _NOT_OPENED if path.suffix.lower() == ".zip" else NOT_READ
+    return _unreadable(file, EvidenceError(why)) if is_unread else None
+
+
+def _unpacked_path(file: File) -> PurePosixPath:
+    return PurePosixPath(COMPRESSED_SUFFIX.sub("", file.path.name))
+
+
+def _head(file: File, size: int = HEAD) -> str:
     """Column names are ASCII, whatever the encoding."""
-    data = file.read(HEAD)[:HEAD]
-    with suppress(zlib.error):
-        data = zlib.decompressobj(wbits=31).decompress(data, HEAD) if file.name.lower().endswith(".gz") else data
+    data = unpacked(
+        file.read(max(size, _LARGEST_BLOCK) if COMPRESSED_SUFFIX.search(file.name) else size), only_first=size
+    )
     return data.replace(b"\0", b"").decode("ascii", errors="replace")
 
 

@@ -5,14 +5,15 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.live import collect_receipt, refuse_unused_scope
 from pipeline_guardian.cli.output import note
+from pipeline_guardian.evidence.formats.compression import COMPRESSED_SUFFIX, LARGEST, TOO_LARGE
 from pipeline_guardian.evidence.formats.documents import Named
-from pipeline_guardian.evidence.formats.pastes.decoding import LARGEST, TOO_LARGE, decode_text, json_or_text, whole_json
+from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text, whole_json
 from pipeline_guardian.evidence.formats.receipt import is_receipt
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.times import spoken
@@ -53,10 +54,19 @@ def read_inputs(paths: list[str]) -> list[Named]:
 
 def _read_path(path: str) -> list[Named]:
     if path == _STANDARD_INPUT or not Path(path).is_dir():
-        return [read_document(path)]
+        return read_file(path)
     from pipeline_guardian.cli.folders import files_in, read_folder
 
     return read_folder(path, list(files_in(path)))
+
+
+def read_file(path: str) -> list[Named]:
+    """A zip archive is read as the folder that it holds."""
+    if not path.lower().endswith(".zip"):
+        return [read_document(path)]
+    from pipeline_guardian.cli.folders import files_in_archive, read_folder
+
+    return read_folder(path, _read(path, lambda data: files_in_archive(path, PurePosixPath(), data)))
 
 
 def read_text(path: str) -> str:
@@ -84,7 +94,7 @@ def _name(path: str) -> str:
 
 
 def read_document(path: str) -> Named:
-    if path.lower().removesuffix(".gz").endswith(".sql"):
+    if COMPRESSED_SUFFIX.sub("", path.lower()).endswith(".sql"):
         return Named(path, {"sql_files": {path: read_text(path)}})
     return Named(_name(path), _read(path, json_or_text))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.folders import files_in, read_folder
-from pipeline_guardian.cli.inputs import read_document
+from pipeline_guardian.cli.inputs import read_file as read_evidence_file
 from pipeline_guardian.cli.live import add_live_arguments, collect_receipt, read_scope
 from pipeline_guardian.evidence.formats.documents import Named, could_not_be_read
 from pipeline_guardian.model.wording import listed
@@ -46,7 +46,7 @@ class Sources:
             return read_folder(path, [each for each in files if each not in outside]) + unread
         if found.exists() and not found.is_file():
             raise CommandError(f"{path}: it is neither a file nor a folder.")
-        return read_file(str(found)) if read_file else [read_document(str(found))]
+        return (read_file or read_evidence_file)(str(found))
 
     def _holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in self._folders)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, field
 
@@ -24,11 +24,15 @@ from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.timestamps import TimeFormat
 
+if TYPE_CHECKING:
+    from pipeline_guardian.evidence.formats.pastes.reader import Paste
+
 NOT_EVIDENCE = (
     "this is not evidence. Give a result of Snowflake's with its header, as JSON, CSV or a table:"
     " pipeline-guardian collect --print-sql prints the statements."
 )
 _CREATES = regex(r"^[ \t]*+CREATE\s[\w\s]{0,40}?(?:TASK|STREAM|PIPE|TABLE|VIEW|PROCEDURE)\s", re.I | re.M)
+_MAY_KEEP_A_RESULT = regex(r"--|//|/\*|executionState")
 
 
 class Named(NamedTuple):
@@ -73,6 +77,7 @@ class Document(Struct):
     # Files that define objects in a form that is not read.
     hidden: list[NotRead] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    incidental: bool = False
 
     @property
     def is_of_a_project(self) -> bool:
@@ -91,6 +96,7 @@ def open_documents(value: object, settings: Settings) -> list[Document]:
         ]
     else:
         prefixes, documents = [""], list(_open(Named("", value), "", settings))
+    documents += _results_in_scripts(documents, settings)
     if not any(document.form for document in documents):
         located = next((gap for document in documents for gap in document.gaps if _is_located(gap)), None)
         if located:
@@ -102,6 +108,24 @@ def open_documents(value: object, settings: Settings) -> list[Document]:
         )
         raise EvidenceError(f"{refused.problem}. {refused.remedy}" if refused else prefixes[0] + NOT_EVIDENCE)
     return documents
+
+
+def _results_in_scripts(documents: list[Document], settings: Settings) -> list[Document]:
+    """A worksheet keeps results under its queries. In a repository that is given alone, they are only samples."""
+    scripts = [(path, text, each.incidental) for each in documents for path, text in each.sql_files.items()]
+    has_rows = any(each.parts or each.nodes for each in documents)
+    is_a_review = not has_rows and any(_CREATES.search(text) for _, text, _ in scripts)
+    found: list[Document] = []
+    for path, text, incidental in scripts:
+        if not _MAY_KEEP_A_RESULT.search(text):
+            continue
+        from pipeline_guardian.evidence.formats.pastes.worksheets import results_kept_in
+
+        paste = results_kept_in(
+            path, text, settings, only_samples=incidental and is_a_review, creates=bool(_CREATES.search(text))
+        )
+        found += [_of_a_paste(paste, f"{path}: ")] if paste.datasets or paste.gaps else []
+    return found
 
 
 def _is_a_document(item: object) -> bool:
@@ -163,7 +187,8 @@ def _open(given: Named, prefix: str, settings: Settings) -> Iterator[Document]:
         yield _of_a_tool(tool, value, prefix)
         return
     if isinstance(value, dict) and is_envelope(value):
-        yield from _open_envelope(value, prefix, settings.time_format)
+        for document in _open_envelope(value, prefix, settings.time_format):
+            yield replace(document, incidental=given.incidental)
         return
     yield from _open_paste(given, prefix, settings)
 
@@ -178,13 +203,18 @@ def _open_paste(given: Named, prefix: str, settings: Settings) -> Iterator[Docum
         paste = Paste([{"sql_files": {prefix.removesuffix(": ") or "input": value}}], gaps=still_unread)
     for envelope in paste.documents:
         yield from _open_envelope(envelope, prefix, settings.time_format)
-    head = paste.now or Row({}, {}, Origin(prefix), "")
-    document = Document(head, head.time("observed_at"), "paste" if paste.has_results else "", gaps=paste.gaps)
-    document.parts = [DatasetRows(dataset, origin, rows) for dataset, origin, rows in paste.datasets]
+    document = _of_a_paste(paste, prefix)
     if not (paste.documents or paste.datasets or paste.gaps or paste.now):
         remedy = "Give each result with its header, as JSON, CSV or a table."
         document.gaps.append(Gap("No result was found in", remedy, prefix.removesuffix(": "), not given.incidental))
     yield document
+
+
+def _of_a_paste(paste: "Paste", prefix: str) -> Document:
+    head = paste.now or Row({}, {}, Origin(prefix), "")
+    document = Document(head, head.time("observed_at"), "paste" if paste.has_results else "", gaps=paste.gaps)
+    document.parts = [DatasetRows(dataset, origin, rows) for dataset, origin, rows in paste.datasets]
+    return document
 
 
 def _open_envelope(value: dict[str, Any], prefix: str, time_format: TimeFormat) -> Iterator[Document]:

@@ -5,8 +5,7 @@ from enum import Enum, auto
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from pipeline_guardian.evidence.formats.pastes.columns import COMMON, EXPLAINING, KNOWN, MARKED
-from pipeline_guardian.evidence.formats.pastes.leftovers import shows_a_fault
+from pipeline_guardian.evidence.formats.compression import COMPRESSED_SUFFIX
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.projects.artifacts import NotRead, Tool
 from pipeline_guardian.model.evidence import Gap
@@ -18,7 +17,8 @@ HEAD = 16_000
 LARGEST_CODE = 20_000_000
 
 _SQL = (".sql", ".ddl", ".sql.j2", ".sql.jinja", ".sql.jinja2")
-_DATA = ("", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md", ".log", ".out", ".dat")
+_DATA = ("", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md", ".log", ".out", ".dat", ".tab", ".psv")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CODE = (
     ".py",
     ".ipynb",
@@ -37,14 +37,6 @@ _CODE = (
 )
 _OTHER_PEOPLES = frozenset(["node_modules", "dbt_packages", "dbt_modules", "site-packages", "__pycache__", "venv"])
 _ONLY_EXAMPLES = frozenset(["test", "tests", "testdata", "test_data", "fixtures", "doc", "docs"])
-_TELLING = KNOWN.union(*(each.columns for each in (*EXPLAINING, *MARKED))) - COMMON
-_IDENTIFIES = frozenset(
-    ["name", "pipe", "file_name", "procedure_name", "qualified_name", "query_id", "table_name", "record_type"]
-)
-_ENVELOPE = regex(
-    r'"(?:datasets|collector_receipt|sql_files|receipt_sha256|executionState|dbt_schema_version|dbt_version'
-    r'|terraform_version|resource_changes|format_version)"\s*:|"nodes"\s*:\s*\[\s*\{[^}]*"kind"'
-)
 _CREATES = r"\bcreate\s+(?:or\s+(?:replace|alter)\s+)?(?:transient\s+)?(?:task|stream|pipe|dynamic\s+table)\s+"
 _DDL = regex(
     rf"{_CREATES}(?:if\s+not\s+exists\s+)?[^\s;]+.{{0,400}}?\b(?:as|on\s+\w+|warehouse|schedule)\b", re.I | re.S
@@ -82,14 +74,20 @@ class FileKind(Enum):
 
 def kind_of_file(path: PurePosixPath) -> FileKind:
     """`path` starts at the folder that was given."""
-    name, folders = path.name.lower().removesuffix(".gz"), path.parts[:-1]
-    is_compiled = any(pair in (("target", "compiled"), ("target", "run")) for pair in pairwise(folders))
-    if is_compiled or any(is_skipped_folder(each) for each in folders) or name.startswith((".", "dbt.log")):
+    if is_skipped(path):
         return FileKind.OTHER
+    name = COMPRESSED_SUFFIX.sub("", path.name.lower())
     if name.endswith(_SQL):
         return FileKind.SQL
     suffix = PurePosixPath(name).suffix
-    return FileKind.DATA if suffix in _DATA else FileKind.CODE if suffix in _CODE else FileKind.OTHER
+    return FileKind.DATA if suffix in _DATA + WORKBOOKS else FileKind.CODE if suffix in _CODE else FileKind.OTHER
+
+
+def is_skipped(path: PurePosixPath) -> bool:
+    """Hidden, installed or compiled, or the lock that Excel keeps beside an open workbook."""
+    name, folders = path.name.lower(), path.parts[:-1]
+    is_compiled = any(pair in (("target", "compiled"), ("target", "run")) for pair in pairwise(folders))
+    return is_compiled or any(map(is_skipped_folder, folders)) or name.startswith((".", "dbt.log", "~$"))
 
 
 def is_skipped_folder(name: str) -> bool:
@@ -99,15 +97,6 @@ def is_skipped_folder(name: str) -> bool:
 def only_illustrates(path: PurePosixPath) -> bool:
     """In a repository, rows in a page or under tests/ are not its account's."""
     return path.suffix.lower() == ".md" or not _ONLY_EXAMPLES.isdisjoint(part.lower() for part in path.parts[:-1])
-
-
-def looks_like_evidence(head: str) -> bool:
-    """It has an envelope, or some of the columns of Snowflake's results."""
-    words = set(re.findall(r"\w+", head.lower()))
-    telling = sum("_" in word for word in words & _TELLING)
-    is_named = not words.isdisjoint(_IDENTIFIES)
-    shows_a_state = is_named and telling + ("state" in words) > 0 and shows_a_fault(head)
-    return bool(_ENVELOPE.search(head)) or (is_named and telling >= 2) or shows_a_state
 
 
 def holds_ddl(text: str) -> bool:

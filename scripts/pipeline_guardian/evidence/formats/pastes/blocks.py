@@ -2,13 +2,23 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
 
 from msgspec import Struct
 
 from pipeline_guardian.evidence.formats.pastes.aligned import read_aligned
+from pipeline_guardian.evidence.formats.pastes.columns import is_header
+from pipeline_guardian.evidence.formats.pastes.comments import (
+    Comment,
+    comment_at,
+    is_a_row_with_a_fault,
+    is_a_sentence,
+    is_a_value,
+    may_hold_a_result,
+)
 from pipeline_guardian.evidence.formats.pastes.decoding import SAVE_AGAIN, json_at, whole_json
 from pipeline_guardian.evidence.formats.pastes.delimited import read_delimited
 from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_data, shows_a_fault
@@ -23,6 +33,7 @@ from pipeline_guardian.model.patterns import regex
 
 _OPENS_JSON = regex(r'(?:\[\s*+)*+\{\s*+(?:"|\Z)|\[\s*+\[')
 _JSON_IN_PROSE = regex(r'(?:\[ ?){0,2}\{ ?"')
+_PASTED_INTO_SQL = regex(r'\s*+(?:\+---[-+]*+\s*+$|\| .*\|\s*+$|\{"executionState")')
 _LONG_RULE = regex("-{4,}")
 _ROW_COUNT = regex(r"\s*+(\d{1,12}) Row\(s\) produced")
 _TABLE_READERS = (read_drawn, read_records, read_delimited, read_aligned)
@@ -49,40 +60,93 @@ class Leftover(Struct):
 Block = Value | Result | Leftover
 
 
-def find_blocks(text: str) -> Iterator[Block]:
-    if (whole := whole_json(text)) is not None:
+def find_blocks(text: str, *, is_sql: bool = False) -> Iterator[Block]:
+    """In SQL, only a comment, a drawn table or a status can be a result. The rest is code, whatever it looks like."""
+    if not is_sql and (whole := whole_json(text)) is not None:
         yield Value(whole, "")
-        return
-    lines = Lines(text)
-    walker = _Walker(lines)
-    number, prose, statement = 0, list[str](), ""
-    leftover: Leftover | None = None
-    while number < len(lines):
-        if (end := end_of_select_list(lines, number)) > number:
-            prose, number = prose + lines[number:end], end
-        elif found := walker.block_at(number):
-            block, number = found
-            above, prose = "\n".join([*prose[-_PREAMBLE:], block.preamble]), []
-            # One statement that was run several times is often pasted once.
-            statement = above if holds_a_statement(above) else statement
-            block.preamble = above if holds_a_statement(above) else f"{statement}\n{above}"
-            if isinstance(block, Result) and (footer := _ROW_COUNT.match(lines.at(number))):
-                block.rows_left_out = max(int(footer[1]) - block.size - len(block.unreadable), 0)
-            yield block
-        elif is_a_refusal(lines[number], prose):
-            problem = "Snowflake refused a statement, so what it asks about was not seen, at"
-            yield Leftover(lines.place(number), problem=problem, remedy="Run it again with a role that may see this.")
-            prose, number = [], number + 1
-        else:
-            line = _LONG_RULE.sub("---", lines[number])[:_LONGEST_PROSE]
-            if looks_like_data(line):
-                if leftover is None:
-                    yield (leftover := Leftover(lines.place(number)))
-                leftover.shows_a_fault |= shows_a_fault(line)
-            elif not line.strip():
-                leftover = None
-            prose += [line] if line.strip() else []
-            number += 1
+    else:
+        yield from _Reading().blocks(Lines(text), is_sql=is_sql)
+
+
+class _Reading:
+    """Carries the text above each block, from the code into its comments and out again."""
+
+    def __init__(self, prose: Sequence[str] = (), statement: str = "") -> None:
+        self._prose, self._statement = list(prose), statement
+
+    def blocks(self, lines: Lines, *, is_sql: bool = False, in_a_comment: bool = False) -> Iterator[Block]:
+        walker, number = _Walker(lines), 0
+        leftover: Leftover | None = None
+        while number < len(lines):
+            comment = None if in_a_comment else comment_at(lines, number)
+            if comment and not comment.code:
+                yield from self._in_comment(lines, number, comment)
+                number += len(comment.lines)
+            elif not is_sql and (end := end_of_select_list(lines, number)) > number:
+                self._prose += lines[number:end]
+                number = end
+            elif (not is_sql or _PASTED_INTO_SQL.match(lines[number])) and (found := walker.block_at(number)):
+                block, number = found
+                yield self._with_its_surroundings(block, lines.at(number))
+            elif comment and not looks_like_data(comment.code):
+                self._prose.append(comment.code)
+                yield from self._in_comment(lines, number, comment)
+                number += len(comment.lines)
+            elif not is_sql and is_a_refusal(lines[number], self._prose):
+                problem = "Snowflake refused a statement, so what it asks about was not seen, at"
+                remedy = "Run it again with a role that may see this."
+                yield Leftover(lines.place(number), problem=problem, remedy=remedy)
+                self._prose, number = [], number + 1
+            else:
+                line = _LONG_RULE.sub("---", lines[number])[:_LONGEST_PROSE]
+                if not is_sql and looks_like_data(line) and (not in_a_comment or is_a_row_with_a_fault(line)):
+                    if leftover is None:
+                        yield (leftover := Leftover(lines.place(number)))
+                    leftover.shows_a_fault |= shows_a_fault(line)
+                elif not line.strip():
+                    leftover = None
+                self._prose += [line] if line.strip() else []
+                number += 1
+
+    def _with_its_surroundings(self, block: Value | Result, following: str) -> Value | Result:
+        above, self._prose = "\n".join([*self._prose[-_PREAMBLE:], block.preamble]), []
+        # One statement that was run several times is often pasted once.
+        self._statement = above if holds_a_statement(above) else self._statement
+        block.preamble = above if holds_a_statement(above) else f"{self._statement}\n{above}"
+        if isinstance(block, Result) and (footer := _ROW_COUNT.match(following)):
+            block.rows_left_out = max(int(footer[1]) - block.size - len(block.unreadable), 0)
+        return block
+
+    def _in_comment(self, lines: Lines, start: int, comment: Comment) -> Iterator[Block]:
+        above = self._prose[-_PREAMBLE:]
+        if may_hold_a_result(comment.lines, "\n".join(above) or self._statement):
+            inner = _Reading(above, self._statement)
+            results: list[Block] = []
+            with suppress(EvidenceError):  # such as a sample of JSON with dots in it
+                results = list(
+                    filter(_is_no_remark, inner.blocks(lines.replaced(start, comment.lines), in_a_comment=True))
+                )
+            if results:
+                self._prose, self._statement = inner._prose, inner._statement
+                yield from results
+                return
+            if any(map(is_a_row_with_a_fault, comment.lines)):
+                yield Leftover(lines.place(start), shows_a_fault=True)
+        self._prose += [f"-- {line[:_LONGEST_PROSE]}" for line in comment.lines if line.strip()]
+
+
+def _is_no_remark(block: Block) -> bool:
+    """A list of columns in old code passes for a header, and its VALUES for rows."""
+    if isinstance(block, Result):
+        rows = (row for row in block.rows[:_PREAMBLE] if not is_a_sentence(str(row[0])))
+        cells = (str(cell) for row in rows for cell in row)
+        return is_header(block.columns) and any(map(is_a_value, cells))
+    if isinstance(block, Value):
+        first = block.value
+        while isinstance(first, list) and first:
+            first = first[0]
+        return isinstance(first, dict) or "executionState" in str(first)
+    return block.shows_a_fault
 
 
 class _Walker:

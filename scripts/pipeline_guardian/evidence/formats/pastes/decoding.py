@@ -1,35 +1,31 @@
 """Turns the bytes of an input into text, and JSON text into values."""
 
-import gzip
-import io
 import json
 import re
-import zlib
 from contextlib import suppress
 from typing import Any
 
+from pipeline_guardian.evidence.formats.compression import unpacked
 from pipeline_guardian.evidence.formats.large_json import decode_large_json
+from pipeline_guardian.evidence.formats.workbooks import is_a_workbook, workbook_as_text
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.model.evidence import EvidenceError
 
-LARGEST = 1 << 30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Left to judge how natural the text looks, the library takes some valid UTF-8 for Windows-1252.
 _NO_SAMPLING: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 100.0, "preemptive_behaviour": False}
-_CHUNK = 1 << 24
-# Rows compress about 20-fold. Far past that, the limit is as good as reached.
-_MOST_COMPRESSION = 500
 # Above this, a program wrote the file, and looking for repeated keys would double the time to load it.
 _LARGEST_TYPED = 5_000_000
 
 SAVE_AGAIN = 'Save it again with: snow sql --format JSON -q "<one statement>" > rows.json'
-TOO_LARGE = "it is larger than 1 GiB, unpacked. Use a shorter window or a narrower scope."
 TOO_DEEP = "its JSON is nested too deeply to be evidence. Give rows of plain values."
 
 
 def json_or_text(data: bytes) -> object:
     """The array or object that is the whole input, else its text."""
-    data = _unpacked(data)
+    data = unpacked(data)
+    if is_a_workbook(data):
+        return workbook_as_text(data)
     # JSON is UTF-8 by its standard. As text, a large document would be held twice.
     if (value := _utf8_json(data)) is not None:
         return value
@@ -47,12 +43,12 @@ def _utf8_json(data: bytes) -> object:
 
 
 def decode_text(data: bytes) -> str:
-    return _as_text(_unpacked(data))
+    return _as_text(unpacked(data))
 
 
 def _as_text(data: bytes) -> str:
-    if data.startswith(b"PK\x03\x04"):
-        raise EvidenceError("it is a zip archive or a workbook. Unpack it, or save the sheet as CSV.")
+    if is_a_workbook(data):
+        raise EvidenceError("it is a zip archive or a workbook, and text was expected. Unpack it.")
     import charset_normalizer
 
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, **_NO_SAMPLING).best()
@@ -61,22 +57,6 @@ def _as_text(data: bytes) -> str:
             "it is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. Save it again as UTF-8."
         )
     return text
-
-
-def _unpacked(data: bytes) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    packed, chunks = io.BytesIO(data), list[bytes]()
-    try:
-        with gzip.open(packed) as file:
-            while chunk := file.read(_CHUNK):
-                chunks.append(chunk)
-                size = len(chunks) * _CHUNK
-                if size > LARGEST or (len(chunks) > 4 and size > _MOST_COMPRESSION * packed.tell()):
-                    raise EvidenceError(f"it packs over {_MOST_COMPRESSION}-fold, or {TOO_LARGE}")
-    except (OSError, EOFError, zlib.error):
-        raise EvidenceError("its gzip data is cut off or damaged. Pack it again.") from None
-    return b"".join(chunks)
 
 
 def json_at(text: str, start: int) -> tuple[object, int]:

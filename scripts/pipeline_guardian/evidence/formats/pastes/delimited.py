@@ -10,6 +10,7 @@ from pipeline_guardian.evidence.formats.pastes.lines import FENCE, Lines
 from pipeline_guardian.evidence.formats.pastes.long_tables import LongTable
 from pipeline_guardian.evidence.formats.pastes.results import Result
 from pipeline_guardian.evidence.formats.pastes.statements import opens_a_statement
+from pipeline_guardian.evidence.formats.pastes.totals import names_a_total
 from pipeline_guardian.evidence.rows import column_key
 from pipeline_guardian.model.patterns import regex
 
@@ -90,6 +91,7 @@ def _read(lines: Lines, start: int, delimiter: str) -> tuple[Result, int]:
     header = [name.strip() for name in _split(lines[start], delimiter)]
     result, number, after_blank = Result(header, lines.place(start)), start + 1, False
     keys = [ALIASES.get(key, key) for key in map(column_key, header)]
+    result.has_semicolons = delimiter == ";"
     long_table = LongTable(lines, delimiter, keys, result)
     while number < len(lines) and not _ENDS_TABLE.match(line := lines[number]):
         if not line.strip(f' "{delimiter}-'):
@@ -119,6 +121,8 @@ def _cells_at(lines: Lines, number: int, delimiter: str, keys: list[str]) -> tup
     cells, end = _record(lines, number, delimiter)
     if cells is None:
         return [], end
+    if 1 < len(cells) < len(keys) and names_a_total(cells[0]):
+        cells += [""] * (len(keys) - len(cells))
     if delimiter == "\t" and 1 < len(cells) < len(keys):
         cells, end = _completed(lines, cells, end, keys)
     return cells if any(cells[len(keys) :]) else cells[: len(keys)], end

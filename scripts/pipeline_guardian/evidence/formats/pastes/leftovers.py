@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, KNOWN
+from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, COMMON, EXPLAINING, KNOWN, MARKED
 from pipeline_guardian.model.patterns import regex
 
 _STATE = (
@@ -10,7 +10,6 @@ _STATE = (
     r"|LOAD_FAILED|Load failed|PARTIALLY_LOADED|Partially loaded"
 )
 _FAULT = regex(rf"\b(?:{_STATE})\b")
-_COMMENT = regex(r"\s*+(?:--|//) ")
 _SQL = regex(r"(?:=>?|\bIN ?\(|\bI?LIKE)[\s',\w]{0,200}'|\b(?:SELECT|INSERT|(?:ORDER|GROUP) BY)\s", re.IGNORECASE)
 _SENTENCE = regex(r"\s(?:the|is|was|it|and|has|my|says|shows)\s", re.IGNORECASE)
 # A state that stands as a cell does: alone, or between separators, quotes or wide spaces.
@@ -28,15 +27,32 @@ _STATUS_FIELD = regex(
     r"""executionState['"\\]*\s*[:=]|^[-\s]*+(?:is_)?stale(?::|\s\s)[\s'"]*+(?:false\s++)*+true\b""", re.IGNORECASE
 )
 _WORDS = regex(r"\w+")
+_TELLING = KNOWN.union(*(each.columns for each in (*EXPLAINING, *MARKED))) - COMMON
+_IDENTIFIES = frozenset(
+    ["name", "pipe", "file_name", "procedure_name", "qualified_name", "query_id", "table_name", "record_type"]
+)
+_ENVELOPE = regex(
+    r'"(?:datasets|collector_receipt|sql_files|receipt_sha256|executionState|dbt_schema_version|dbt_version'
+    r'|terraform_version|resource_changes|format_version)"\s*:|"nodes"\s*:\s*\[\s*\{[^}]*"kind"'
+)
 
 
 def shows_a_fault(line: str) -> bool:
     return bool(_FAULT.search(line) or _STATUS_FIELD.search(line))
 
 
+def has_snowflakes_columns(text: str, *, at_least: int = 2) -> bool:
+    words = set(_WORDS.findall(text.lower()))
+    telling = sum("_" in word for word in words & _TELLING)
+    return not words.isdisjoint(_IDENTIFIES) and telling + (at_least == 1 and "state" in words) >= at_least
+
+
+def looks_like_evidence(head: str) -> bool:
+    """It has an envelope, or some of the columns of Snowflake's results. Beside a fault, one will do."""
+    return bool(_ENVELOPE.search(head)) or has_snowflakes_columns(head, at_least=1 if shows_a_fault(head) else 2)
+
+
 def looks_like_data(line: str) -> bool:
-    if _COMMENT.match(line):
-        return False
     if any(sign.search(line) for sign in (_STATUS_FIELD, _TIME_AS_A_CELL, _CELLS, _FIELDS)):
         return True
     if _BETWEEN_PIPES.search(line) and _SNOWFLAKES_OWN.search(line):

@@ -34,6 +34,13 @@ class Lines(list[str]):
             self._numbers, lines = [number for number, _ in numbered], [piece for _, piece in numbered]
         super().__init__(lines)
 
+    def replaced(self, start: int, texts: list[str]) -> "Lines":
+        """Other texts for the lines from `start` on, which keep those lines' numbers."""
+        part = Lines("")
+        part[:] = texts
+        part._numbers = [number - 1 for number in self.numbers_as_given(list(range(start, start + len(texts))))]
+        return part
+
     def place(self, index: int) -> str:
         """Where the line stood in what was given."""
         return f"line {self.numbers_as_given([index])[0]}"

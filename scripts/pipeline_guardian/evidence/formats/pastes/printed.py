@@ -9,6 +9,7 @@ from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, ANCHORS
 from pipeline_guardian.evidence.formats.pastes.decoding import SAVE_AGAIN
 from pipeline_guardian.evidence.formats.pastes.lines import Lines
 from pipeline_guardian.evidence.formats.pastes.results import Result
+from pipeline_guardian.evidence.formats.pastes.totals import names_a_total
 from pipeline_guardian.evidence.rows import column_key
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.patterns import regex
@@ -111,6 +112,8 @@ def _table(lines: Lines, start: int, heading: str, body: list[tuple[int, str]], 
             if len(line) < cuts[-1] and lines.at(number + 1).rstrip().endswith("|"):
                 _folded(lines, number)
             result.unreadable.append(lines.place(number))
+        elif names_a_total(cells[0]) and not _continues_a_row(cells, anchors):
+            rows.append(_PrintedRow(number, [cells]))
         elif rows and _continues_a_row(cells, anchors):
             rows[-1].pieces.append(cells)
         elif rows and _lacks_an_anchor(cells, rows[0].pieces[0], anchors):

@@ -6,6 +6,8 @@ from itertools import chain
 from msgspec import Struct, field
 
 from pipeline_guardian.evidence.batches import Batch
+from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.evidence.datasets.declaration import Holds
 from pipeline_guardian.evidence.formats.envelopes import Envelope
 from pipeline_guardian.evidence.formats.pastes import columns
 from pipeline_guardian.evidence.formats.pastes.blocks import Leftover, Value, find_blocks
@@ -14,8 +16,10 @@ from pipeline_guardian.evidence.formats.pastes.naming import name_the_object, na
 from pipeline_guardian.evidence.formats.pastes.readable import readable_batches
 from pipeline_guardian.evidence.formats.pastes.recognition import explaining_dataset, marked_dataset, recognise
 from pipeline_guardian.evidence.formats.pastes.results import Result
+from pipeline_guardian.evidence.formats.pastes.totals import take_out_totals
 from pipeline_guardian.evidence.formats.pastes.unused import unused_result
 from pipeline_guardian.evidence.formats.pastes.values import results_in
+from pipeline_guardian.evidence.numbers import DecimalMark, marks_shown
 from pipeline_guardian.evidence.rows import Origin, Row
 from pipeline_guardian.model.evidence import EvidenceError, Gap, unread
 from pipeline_guardian.model.patterns import regex
@@ -27,6 +31,7 @@ _COLUMN_NAME = regex(r"[a-z_][\w$?]*(?:\([\w*]*\))?")
 _STARTS_WITH_NO_YEAR = regex(r'"(?![,\]"]|\d{4})')
 # The collector's first statement gives the role and the account beside the time.
 _BESIDE_THE_TIME = {"role", "account", "current_role()"}
+_TOTAL = Gap("These rows are totals or notes, and were skipped", "Nothing needs to be done.")
 
 
 class Paste(Struct):
@@ -39,11 +44,15 @@ class Paste(Struct):
     has_results: bool = False
 
 
-def read_paste(value: object, prefix: str, settings: Settings, *, incidental: bool = False) -> Paste:
+def read_paste(
+    value: object, prefix: str, settings: Settings, *, incidental: bool = False, is_sql: bool = False
+) -> Paste:
     """In an `incidental` file, such as a folder's README, only what shows a fault can fail the gate."""
     paste = Paste()
     try:
-        for found in list(results_in(find_blocks(value) if isinstance(value, str) else [Value(value, "")])):
+        for found in list(
+            results_in(find_blocks(value, is_sql=is_sql) if isinstance(value, str) else [Value(value, "")])
+        ):
             if isinstance(found, Result):
                 _take(with_usual_columns(found), paste, prefix, settings, incidental)
             elif isinstance(found, Leftover):
@@ -65,6 +74,7 @@ def _take(result: Result, paste: Paste, prefix: str, settings: Settings, inciden
         return
     if not result.rows and not result.unreadable and not all(map(_COLUMN_NAME.fullmatch, result.columns)):
         result = Result([], result.place, unreadable=[result.place])  # a row was taken for the header
+    totals = take_out_totals(result)
     certain = marked_dataset(result) or explaining_dataset(result)
     if certain is None and (unused := unused_result(result)):
         paste.has_results = True
@@ -73,8 +83,10 @@ def _take(result: Result, paste: Paste, prefix: str, settings: Settings, inciden
     if dataset := certain or (recognise(result, settings.dataset) if result.columns else None):
         paste.has_results = True
         paste.gaps += name_the_object(result, dataset, place) + names_cut_short(result, place)
+        paste.gaps += (_TOTAL._replace(subject=prefix + each) for each in totals)
+        origin.decimal_mark = _decimal_mark(result, dataset)
         paste.datasets.append((dataset, origin, readable_batches(result, dataset, origin)))
-    elif result.rows:
+    elif result.rows or totals:
         problem = "These results match no dataset by their columns, and were not read"
         matters = not incidental or _shows_a_fault(result)
         paste.gaps.append(Gap(problem, "Include the NAME column, or pass --as DATASET.", place, matters))
@@ -99,6 +111,19 @@ def _unread_parts(result: Result, prefix: str, place: str) -> Iterator[Gap]:
     if count := len(result.unreadable):
         problem = f"{count} {'row' if count == 1 else 'rows'} could not be read, at"
         yield from (unread(problem, "Copy them again, whole.", prefix + each) for each in result.unreadable)
+
+
+def _decimal_mark(result: Result, dataset: str) -> DecimalMark | None:
+    """One number that can be read only one way settles the others of its result."""
+    holds = DATASETS[dataset].columns
+    if Holds.DECIMAL not in map(holds.get, result.columns):
+        return "."
+
+    def cells(kind: Holds) -> set[str]:
+        return {cell for column in result.columns if holds.get(column) is kind for cell in result.distinct(column)}
+
+    shown = marks_shown(cells(Holds.NUMBER), cells(Holds.DECIMAL))
+    return shown.pop() if len(shown) == 1 else None if shown or result.has_semicolons else "."
 
 
 def _clock(result: Result, given: TimeFormat) -> TimeFormat:

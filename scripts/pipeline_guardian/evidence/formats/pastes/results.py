@@ -34,6 +34,8 @@ class Result(Struct):
     preamble: str = ""
     # The printer left out some of its columns.
     hides_columns: bool = False
+    # Semicolons separate its cells, as where the comma is the decimal mark.
+    has_semicolons: bool = False
     # Its footer counts this many more rows than there are.
     rows_left_out: int = 0
     # Most rows of a long result are here instead. Its first row is always among `rows`.

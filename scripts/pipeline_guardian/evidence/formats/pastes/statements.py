@@ -62,6 +62,10 @@ def opens_a_statement(line: str) -> bool:
     return bool(_OPENS_A_STATEMENT.match(line))
 
 
+def asks_for_evidence(text: str) -> bool:
+    return bool(_ASKS_FOR_EVIDENCE.search(text))
+
+
 def is_a_refusal(line: str, above: list[str]) -> bool:
     """Whether Snowflake answered a request for evidence, in the lines `above`, with this error."""
-    return bool(_ERROR.match(line) and above and _ASKS_FOR_EVIDENCE.search("\n".join(above[-_LONGEST_LIST:])))
+    return bool(_ERROR.match(line) and above and asks_for_evidence("\n".join(above[-_LONGEST_LIST:])))

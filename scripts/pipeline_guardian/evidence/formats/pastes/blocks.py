@@ -78,8 +78,7 @@ class _Reading:
         walker, number = _Walker(lines), 0
         leftover: Leftover | None = None
         while number < len(lines):
-            comment = None if in_a_comment else comment_at(lines, number)
-            if comment and not comment.code:
+            if not in_a_comment and (comment := comment_at(lines, number, after_code=False)):
                 yield from self._in_comment(lines, number, comment)
                 number += len(comment.lines)
             elif not is_sql and (end := end_of_select_list(lines, number)) > number:
@@ -88,7 +87,7 @@ class _Reading:
             elif (not is_sql or _PASTED_INTO_SQL.match(lines[number])) and (found := walker.block_at(number)):
                 block, number = found
                 yield self._with_its_surroundings(block, lines.at(number))
-            elif comment and not looks_like_data(comment.code):
+            elif not in_a_comment and (comment := comment_at(lines, number, after_code=True)):
                 self._prose.append(comment.code)
                 yield from self._in_comment(lines, number, comment)
                 number += len(comment.lines)

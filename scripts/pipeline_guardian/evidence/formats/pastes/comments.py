@@ -3,7 +3,7 @@
 from textwrap import dedent
 from typing import NamedTuple
 
-from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_evidence, shows_a_fault
+from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_data, looks_like_evidence, shows_a_fault
 from pipeline_guardian.evidence.formats.pastes.lines import Lines
 from pipeline_guardian.evidence.formats.pastes.statements import asks_for_evidence
 from pipeline_guardian.model.patterns import regex
@@ -32,19 +32,21 @@ class Comment(NamedTuple):
     lines: list[str]
 
 
-def comment_at(lines: Lines, start: int) -> Comment | None:
+def comment_at(lines: Lines, start: int, *, after_code: bool) -> Comment | None:
     line = lines[start]
     if (opening := _OPENS.search(line, 0, _HEAD)) is None:
         return None
     mark, code, texts = opening["mark"], line[: opening.start()], [line[opening.end() :]]
-    if code.count("'") % 2 or code.count('"') % 2 or (code and mark == "#"):
+    if bool(code) != after_code or code.count("'") % 2 or code.count('"') % 2:
+        return None
+    if code and (mark == "#" or looks_like_data(code)):
         return None
     end = start + 1
     if mark.startswith("/*"):
         while "*/" not in texts[-1] and end < len(lines):
             texts.append(lines[end] if lines[end].lstrip().startswith("*/") else _STARS.sub("", lines[end]))
             end += 1
-        texts[-1] = texts[-1].partition("*/")[0]
+        texts[-1] = texts[-1].replace("*/", "", 1)
         texts[0] = texts[0].lstrip()
         return Comment(code, texts[:1] + _dedented(texts[1:]))
     while lines.at(end).lstrip().startswith(mark):

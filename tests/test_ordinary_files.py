@@ -131,7 +131,9 @@ def counts(*cells, header="source_count;target_count"):
     return analyze(f"table_name;{header}\n" + "".join(f"{row}\n" for row in cells), as_of=ago(0))
 
 
-@pytest.mark.parametrize("written", ["1.250", "1,250", "1 250", "1'250", "1.250,00", "1,250.00", "1250.0", "1,25E+03"])
+@pytest.mark.parametrize(
+    "written", ["1.250", "1,250", "1\u202f250", "\uff11.250", "1'250", "1.250,00", "1,250.00", "1250.0", "1,25E+03"]
+)
 def test_a_count_is_whole_however_it_is_grouped(written):
     assert (seen(counts(f"D.S.T;{written};1250")), len(seen(counts(f"D.S.T;{written};1")))) == ([], 1)
 

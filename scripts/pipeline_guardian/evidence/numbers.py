@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from typing import Literal
+from unicodedata import normalize
 
 from pipeline_guardian.model.patterns import regex
 
 DecimalMark = Literal[".", ","]
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
-_SPACERS = " '\u2019\u00a0\u202f"
+_SPACERS = " '\u2019"
 # The groups before the last have two digits in India.
 _WRITTEN_WITH = {
     mark: regex(
@@ -22,7 +23,8 @@ _WRITTEN_WITH = {
 
 def readings(text: str) -> dict[DecimalMark, float]:
     """What the text means under each decimal mark that it fits. 1.250 has two meanings."""
-    found = {mark: _WRITTEN_WITH[mark].fullmatch(text.strip()) for mark in _MARKS}
+    plain = normalize("NFKC", text).strip()  # wide digits, and spaces that do not break
+    found = {mark: _WRITTEN_WITH[mark].fullmatch(plain) for mark in _MARKS}
     return {mark: _value(each) for mark, each in found.items() if each and _has_a_digit(each)}
 
 

@@ -67,7 +67,13 @@ def test_a_collected_fixture_gives_the_same_diagnosis(server, collect, path):
     assert path in LINEAGE or diagnosis(report) == diagnosis(analyze(evidence))
 
 
+# Its edges come from a good run's queries, which the collector fetches only when a source has gone quiet.
+TRACED_BY_A_PAST_RUN = "stmt-child-queries-by-session"
+
+
 def lists_a_pipeline(path):
+    if path.stem == TRACED_BY_A_PAST_RUN:
+        return False
     evidence = load_case(path)["evidence"]
     return "observed_at" in evidence and any(
         map(evidence["datasets"].get, ("tasks", "streams", "pipes", "dynamic_tables"))

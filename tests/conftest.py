@@ -22,6 +22,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(autouse=True)
+def settings_folder(tmp_path_factory, monkeypatch):
+    """Where --pseudonymize keeps its key, so that no test writes to a developer's home folder."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
+    monkeypatch.delenv("PIPELINE_GUARDIAN_KEY", raising=False)
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """An empty SNOWFLAKE_HOME, so that no test can find a developer's real connections."""

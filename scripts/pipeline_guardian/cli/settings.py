@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.inputs import read_text
+from pipeline_guardian.cli.pseudonym_key import stored_key
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.evidence.formats.well_formed import NESTED_TOO_DEEPLY
@@ -26,7 +27,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
     reading.add_argument(
         "--pseudonymize",
         action="store_true",
-        help="replace names and paths; set PIPELINE_GUARDIAN_KEY so that they cannot be guessed",
+        help="replace names and paths, with a key of your own or the one in PIPELINE_GUARDIAN_KEY",
     )
 
 
@@ -39,7 +40,10 @@ def settings_of(arguments: Namespace) -> dict[str, Any]:
         "pseudonymize": arguments.pseudonymize,
         "pseudonym_key": os.environ.get("PIPELINE_GUARDIAN_KEY"),
     }
-    return _from_file(arguments.settings) | {key: value for key, value in given.items() if value}
+    settings = _from_file(arguments.settings) | {key: value for key, value in given.items() if value}
+    if settings.get("pseudonymize") and not settings.get("pseudonym_key"):
+        settings["pseudonym_key"] = stored_key()
+    return settings
 
 
 def _from_file(given: str | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+import secrets
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar, assert_never, get_args, get_type_hints
@@ -32,6 +33,8 @@ from pipeline_guardian.sql.quoting import identifier, literal
 Answer = TypeVar("Answer", bound=Struct)
 
 _LONGEST_NAME = 255
+# For a caller of the library who gives no key. With an empty one, anyone could confirm a guessed name.
+_KEY_OF_THIS_PROCESS = secrets.token_hex()
 # An invariant's parameters have no types of their own.
 _PARAMETERS = {"upstream": Masked.NODE, "tables": Masked.NODE}
 _LOCATES = regex(r"line|called|by|\d{1,6}")
@@ -46,7 +49,7 @@ _FIXED_LITERALS = regex(r"'(?:day|hour|TASK|PIPE|STREAM|TABLE|VIEW|DYNAMIC_TABLE
 
 
 def _digest(key: str, text: str) -> str:
-    return hmac.digest(key.encode(), text.encode("utf-8", "surrogatepass"), "sha256").hex()
+    return hmac.digest(key.encode("utf-8", "surrogatepass"), text.encode("utf-8", "surrogatepass"), "sha256").hex()
 
 
 def safe_name(text: str) -> str:
@@ -79,7 +82,7 @@ class Pseudonyms:
         self._in_sentence = regex("|".join([*map(re.escape, irregular), _DOTTED.pattern]))
 
     def _pseudonym(self, text: str) -> str:
-        return f"N_{_digest(self._key or '', text)[:8].upper()}"
+        return f"N_{_digest(self._key or _KEY_OF_THIS_PROCESS, text)[:8].upper()}"
 
     def _place(self, place: Place) -> tuple[str, str]:
         return (

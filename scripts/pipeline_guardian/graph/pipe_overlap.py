@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from pipeline_guardian.evidence.privacy.labels import MASK
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, Table
@@ -21,7 +22,9 @@ def overlapping_pipes(pipeline: Pipeline, stage_urls: Mapping[Name, str]) -> dic
     by_table: dict[str, list[tuple[str, Pipe]]] = defaultdict(list)
     for pipe in pipeline.all(Pipe):
         stopped = pipe.status is not None and (pipe.status.state or "").startswith("STOPPED")
-        if pipe.channel and pipe.location and not stopped:
+        # Two masked paths look alike whether or not they are.
+        is_masked = MASK in watched_path(pipe, stage_urls).partition("?")[0]
+        if pipe.channel and pipe.location and not stopped and not is_masked:
             for table in pipeline.after(pipe, Table):
                 by_table[table.id].append((watched_path(pipe, stage_urls), pipe))
     partners: dict[str, Pipe] = {}

@@ -1,6 +1,7 @@
 """Redacts rows before they are sealed, and counts what it removed."""
 
 import json
+import secrets
 from collections import Counter
 from collections.abc import Callable, Container
 from functools import cache, partial
@@ -11,9 +12,10 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.declaration import Holds
 from pipeline_guardian.evidence.datasets.pipes import STATUS_FIELDS
 from pipeline_guardian.evidence.privacy.errors import redacted_error
-from pipeline_guardian.evidence.privacy.labels import MASK, safe_label
+from pipeline_guardian.evidence.privacy.labels import MASK, safe_label, without_secrets
 from pipeline_guardian.evidence.privacy.load_faults import load_fault
 from pipeline_guardian.evidence.privacy.return_values import returned_failure
+from pipeline_guardian.evidence.privacy.value_shapes import holds_a_shaped_value
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.sql.changes import read_changes
@@ -26,12 +28,16 @@ from pipeline_guardian.sql.scanner import scan
 
 _EMPTY = ("", "null", "N/A")
 _ANY_SCOPE = ("D", "S")
+_SALT = secrets.token_hex()
 
 
 def _path(text: str) -> str:
     """Two files must not come to look like one."""
-    safe = safe_label(text)
-    return safe if safe == text else f"{safe}#{short_hash(text.partition('?')[0])[:6]}"
+    if (safe := safe_label(text)) == text:
+        return text
+    # There are so few phone and card numbers that a plain hash would give one away.
+    salt = _SALT if holds_a_shaped_value(without_secrets(text)) else ""
+    return f"{safe}#{short_hash(salt + text.partition('?')[0])[:6]}"
 
 
 def _returned(text: str, object_names: Container[str]) -> str | None:

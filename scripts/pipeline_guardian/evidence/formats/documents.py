@@ -239,7 +239,7 @@ def _document(value: dict[str, Any], prefix: str, time_format: TimeFormat, *, se
     document = Document(head, head.time(head.first_filled("observed_at", "collected_at")), form)
     if sealed:
         document.integrity, document.gaps = check_receipt(value)
-    document.sql_files = {safe_label(path): text for path, text in value.get("sql_files", {}).items()}
+    document.sql_files = dict(value.get("sql_files", {}))  # the paths are masked once all files are together
     document.nodes = _rows(value.get("nodes", []), Origin(f"{prefix}nodes", time_format))
     document.edges = _rows(value.get("edges", []), Origin(f"{prefix}edges", time_format))
     coverage = head.nested("coverage")

@@ -9,7 +9,7 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.raw_history import RawHistory, new_histories, rolled_hours
 from pipeline_guardian.evidence.history.summaries import load_order
 from pipeline_guardian.evidence.intake import Intake, own_name
-from pipeline_guardian.evidence.privacy.labels import safe_labels
+from pipeline_guardian.evidence.privacy.labels import safe_paths
 from pipeline_guardian.evidence.privacy.load_faults import load_fault
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.model.digests import short_hash
@@ -174,7 +174,7 @@ def _whole_path(folder: str | None, file: str | None) -> str:
 def _loads(batch: Batch, pipes: list[Name | None], verdicts: list[Verdict]) -> list[Load]:
     folders, rows = batch.texts("stage_location"), batch.counts("row_count")
     paths = [_whole_path(folder, file) for folder, file in zip(folders, batch.texts("file_name"), strict=True)]
-    shown = safe_labels(paths)
+    shown = safe_paths(paths)
     outcomes, failures, errors = zip(*verdicts, strict=True)
     return records(
         Load,

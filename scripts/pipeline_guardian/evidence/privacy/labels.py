@@ -1,14 +1,17 @@
-"""Removes credentials from paths, states and notes. Error messages, which hold values too, are read in errors.py."""
+"""Removes credentials, card numbers and phone numbers from paths, states and notes. errors.py reads error messages."""
 
 import re
 import string
+from collections import Counter
+from collections.abc import Mapping
 from typing import TypeVar
 
+from pipeline_guardian.evidence.privacy.value_shapes import MASK as MASK
+from pipeline_guardian.evidence.privacy.value_shapes import may_hold_shaped_values, without_shaped_values
 from pipeline_guardian.model.patterns import regex
 
 T = TypeVar("T", str, str | None)
 
-MASK = "[redacted]"
 # Every pattern runs on a bounded head of the text, so a huge message costs no more than a long one.
 LONGEST_READ = 8000
 LONGEST_QUOTE = 400
@@ -36,6 +39,12 @@ _CREDENTIALS = (
         rf"\1{MASK}",
     ),
     (rf"(--(?:{SECRET_WORD})[\w-]{{0,20}}+ |(?<![\w.])sig=)[^\s&]++", rf"\1{MASK}"),
+    # Letters and digits that are announced as a secret need not look random.
+    (
+        rf"((?:{SECRET_WORD})(?: is | was |[ _-]))"
+        r"(?!(?:19|20)\d\d)(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{7,}+",
+        rf"\1{MASK}",
+    ),
     (r"(?<![\w-])eyJ[\w-]{6,}+\.[\w-]++\.?[\w-]*+", MASK),
     (r"(?-i:\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\b(?:gh[pousr]_|github_pat_|xox[abprs]-|sk[-_]|AIza)[\w-]{16,}+)", MASK),
 )
@@ -87,11 +96,31 @@ def _is_plain(text: str) -> bool:
 
 
 def safe_label(text: str) -> str:
-    """For a path, a state or a note: text that holds no row values, but might hold a secret."""
-    return text if len(text) <= LONGEST_QUOTE and _is_plain(text) else shortened(without_secrets(text))
+    """For a path, a key, a state or a note: text that is printed whole, but for what looks like a secret or a value."""
+    if len(text) <= LONGEST_QUOTE and _is_plain(text):
+        return without_shaped_values(text)
+    return shortened(without_shaped_values(without_secrets(text)))
+
+
+def by_safe_path(texts: Mapping[str, str]) -> dict[str, str]:
+    """Files whose names are masked alike are numbered, so that none takes another's place."""
+    seen: Counter[str] = Counter()
+    renamed = {}
+    for path, text in texts.items():
+        shown = safe_label(path)
+        seen[shown] += 1
+        renamed[shown if seen[shown] == 1 else shown.replace(MASK, f"{MASK}~{seen[shown]}", 1)] = text
+    return renamed
+
+
+def safe_paths(paths: list[str]) -> list[str]:
+    """It gives back the same list where a quick test finds nothing to mask."""
+    shown = safe_labels(paths)
+    return list(map(without_shaped_values, paths)) if shown is paths and may_hold_shaped_values(paths) else shown
 
 
 def safe_labels(texts: list[T]) -> list[T]:
+    """For a column of Snowflake's own ids, which is read closely only if it may hold a credential."""
     filled = list(filter(None, texts))
     if max(map(len, filled), default=0) <= LONGEST_QUOTE and _is_plain("/".join(filled)):
         return texts

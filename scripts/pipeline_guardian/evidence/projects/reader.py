@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pipeline_guardian.evidence.formats.documents import Document
 from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.privacy.labels import by_safe_path
 from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool
 from pipeline_guardian.evidence.projects.dbt import read_dbt
 from pipeline_guardian.evidence.projects.joining import joined, with_sql_files
@@ -18,7 +19,7 @@ from pipeline_guardian.model.times import latest
 
 def with_project(evidence: Evidence, documents: Sequence[Document], intake: Intake) -> Evidence:
     artifacts = [each for document in documents for each in document.artifacts]
-    texts = {path: text for document in documents for path, text in document.sql_files.items()}
+    texts = by_safe_path({path: text for document in documents for path, text in document.sql_files.items()})
     files, unseen = [SqlFile(path, text) for path, text in texts.items()], _still_hidden(documents, artifacts)
     for artifact in (each for each in artifacts if each.tool is Tool.TERRAFORM):
         for written in (deployed_by(artifact), *([planned_by(artifact)] if is_a_plan(artifact.value) else [])):

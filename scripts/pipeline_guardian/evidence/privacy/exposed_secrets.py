@@ -4,68 +4,59 @@ Redaction masks whatever might be a secret. This asks for much more, since a fal
 """
 
 import re
+import string
 from collections.abc import Iterable
 
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import SECRET_WORD, holds_a_credential
+from pipeline_guardian.evidence.privacy.value_shapes import SHORTEST_TOKEN, holds_a_token, is_token
 from pipeline_guardian.model.patterns import regex
 
 _COLUMNS = (
     *("query_text", "definition", "procedure_definition", "text", "condition", "action", "comment", "url"),
     *("error_message", "first_error_message", "state_message", "return_value", "stage_location"),
 )
-_OPTIONS = (
-    *("password", "passphrase", "aws_secret_key", "aws_token", "azure_sas_token", "master_key"),
-    *("secret_string", "client_secret"),
-)
+_NAMES_A_SECRET = rf"{SECRET_WORD}|bearer|salt|pepper"
+_SIGNS = ("pass", "secret", "token", "key", "://")
 # Snowflake's own mask and a placeholder are no secrets.
-_SET_TO_A_LITERAL = (
-    rf"\b(?:{'|'.join(_OPTIONS)})" + r"\s{0,9}=>?\s{0,9}'(?![^']{0,99}(?:redacted|[<{☺]|\*\*\*|xxx))[^'\s]{6,200}'"
+_NO_PLACEHOLDER = r"(?![^'@]{0,99}(?:redacted|[<{☺$]|\*\*\*|xxx))"
+_IN_ITS_PLACE = regex(
+    r"(?:password|passphrase|secret(?:_string|_key)?|(?:aws|sas)_token|(?:master|api)_key)"
+    rf"\s{{0,9}}=>?\s{{0,9}}'{_NO_PLACEHOLDER}[^'\s.]{{6}}[^'\s]{{0,200}}'"
+    rf"|://[^\s/:@]{{1,100}}+:{_NO_PLACEHOLDER}[^\s/@]{{6,200}}+@|private key-----\s*+[a-z0-9+/]{{16}}"
 )
-_WORDS = ("key", "secret", "token", "pass", "pwd", "bearer", "salt", "pepper", "sig=", "ghp_", "xox", "_live_")
-_LONG_RUN = regex(r"[A-Za-z0-9+/]{16,}")
-# What stands just before a secret. A bare "key" may be a row's or a file's, so it needs more.
-_ANNOUNCES = regex(
-    r"(?:(?:(?:api|access|private|secret|account)[ _-]?key|secret|token|password|pwd|bearer|[?&]sig)"
-    r"[\s'\"=:>-]{1,9}[\w.-]{0,20}|\b(?:key|secret|token|salt|pepper|ghp|sk_live)_|\bxox[abprs]-[\d-]*"
-    r"|private key-----\s*)$"
-)
+_LONG_RUN = regex(rf"[A-Za-z0-9]{{{SHORTEST_TOKEN},}}+")
+_AS_ONE_LETTER = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 62)
+# A bare "key" may be a row's or a file's, so it counts only as a prefix.
+_ANNOUNCES = regex(rf"(?:(?:{_NAMES_A_SECRET}|[?&]sig)[\s'\"=:>_-]{{1,9}}(?:is )?[\w.+/-]{{0,20}}|\bkey_)$")
 _ANNOUNCED_WITHIN = 60
-# Words make up most of a name, and less than this share of random text.
-_WORD, _MOSTLY_WORDS = regex(r"[A-Z]?[a-z]{3,}"), 0.7
+# Services issue a key as a short prefix and random text. The ids that they issue in that shape are shorter.
+_PREFIX, _SHORTEST_ISSUED = regex(r"(?<![\w/.-])[a-z]{2,10}[_-](?:[a-z0-9]{1,14}[_-]){0,3}$"), 32
 
 
-def _is_random(run: str) -> bool:
-    has_both_cases = run.lower() != run != run.upper()
-    return has_both_cases and sum(map(len, _WORD.findall(run))) < _MOSTLY_WORDS * len(run)
-
-
-def _has_a_word(folded: str) -> bool:
-    return any(word in folded for word in _WORDS)
+def _is_a_secret(run: re.Match[str]) -> bool:
+    before, text = run.string[max(run.start() - _ANNOUNCED_WITHIN, 0) : run.start()], run[0]
+    is_issued = len(text) >= _SHORTEST_ISSUED and text.lower() != text != text.upper() and _PREFIX.search(before)
+    return bool(is_issued or _ANNOUNCES.search(before.lower())) and is_token(text)
 
 
 def _holds_a_secret(text: str) -> bool:
+    """Each pattern runs only after a much quicker test, since a history holds many statements."""
     folded = text.lower()
-    if not _has_a_word(folded):
-        return False
-    if any(option in folded for option in _OPTIONS) and re.search(_SET_TO_A_LITERAL, folded):
+    if any(sign in folded for sign in _SIGNS) and _IN_ITS_PLACE.search(folded):
         return True
-    return any(
-        _ANNOUNCES.search(text[max(run.start() - _ANNOUNCED_WITHIN, 0) : run.start()].lower()) and _is_random(run[0])
-        for run in _LONG_RUN.finditer(text)
-    )
+    has_a_long_run = b"a" * SHORTEST_TOKEN in text.encode("ascii", "replace").translate(_AS_ONE_LETTER)
+    return has_a_long_run and any(map(_is_a_secret, _LONG_RUN.finditer(text)))
 
 
 def may_be_a_credential(literal: str, follows: str) -> bool:
     """For a literal of SQL that is otherwise printed. A false alarm here costs only the filling in of a variable."""
-    is_announced = re.search(rf"{SECRET_WORD}|salt|pepper", follows, re.IGNORECASE)
-    looks_random = any(_is_random(run) or re.fullmatch("[0-9a-f]{32,}", run) for run in _LONG_RUN.findall(literal))
-    return bool(is_announced) or looks_random or holds_a_credential(literal)
+    is_announced = re.search(_NAMES_A_SECRET, follows, re.IGNORECASE)
+    return bool(is_announced) or holds_a_credential(literal) or holds_a_token(literal)
 
 
 def _any_holds_a_secret(cells: Iterable[object]) -> bool:
-    texts = [each for each in cells if isinstance(each, str)]
-    return _has_a_word(" ".join(texts).lower()) and any(map(_holds_a_secret, texts))
+    return _holds_a_secret("\0".join(each for each in cells if isinstance(each, str)))
 
 
 def datasets_with_secrets(intake: Intake) -> tuple[str, ...]:

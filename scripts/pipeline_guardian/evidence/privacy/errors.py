@@ -4,8 +4,9 @@ import re
 from collections.abc import Container, Iterable
 
 from pipeline_guardian.evidence.privacy.error_forms import FORMS, GENERAL_WORDING, PROCEDURE_WRAPPERS, WRAPPERS, Form
+from pipeline_guardian.evidence.privacy.known_phrases import AFTER_A_NOUN, NOUN
 from pipeline_guardian.evidence.privacy.labels import LONGEST_QUOTE, LONGEST_READ, safe_label, shortened
-from pipeline_guardian.evidence.privacy.plain_text import PlainText, plain_text
+from pipeline_guardian.evidence.privacy.plain_text import plain_text
 from pipeline_guardian.evidence.privacy.traces import trace_in
 from pipeline_guardian.evidence.privacy.value_slots import without_known_values
 from pipeline_guardian.model.failures import Cause, Failure, Sign
@@ -13,6 +14,7 @@ from pipeline_guardian.model.patterns import regex
 
 _CODE_IN_MESSAGE = regex(r"\b(\d{6})(?: \([0-9A-Z]{5}\))?:")
 _EXCEPTION = regex(r"\w(?:Error|Exception): ")
+_QUOTED_NAME = regex(rf"""({NOUN}){AFTER_A_NOUN}(?:'([@%:]{{0,2}}(?:"[^"\n]++"|[\w$.-])++)'|"([\w$.-]++)")""")
 _UNQUOTED_COLUMN = regex(r'(?:failed on column |column "[^"\n]{1,255}"\[)([A-Z_"][\w$"]*)')
 _UNQUOTED_NAME = regex(r"\b(?:to|for|[Bb]ase) (?:table|TABLE) ([A-Z_\"][\w$.\"]*[\w$\"])")
 # The line of source under each frame of a traceback can hold anything, and says less than the line number does.
@@ -32,10 +34,11 @@ def read_code(code: str | None) -> str | None:
 
 def read_failure(code: str | None, message: str | None, object_names: Container[str] = ()) -> Failure:
     code = read_code(code)
-    form, (text, names) = _read(code, message or "", object_names)
+    form, text = _read(code, message or "", object_names)
     trace = trace_in(text)
     if form is None or form.cause is Cause.UNKNOWN:
         return Failure(Cause.UNKNOWN, code, shortened(text, _point(text)), trace=trace)
+    names = tuple(dict.fromkeys((noun.lower(), one or other) for noun, one, other in _QUOTED_NAME.findall(text)))
     names += tuple(("table", name) for name in _UNQUOTED_NAME.findall(text))
     names += tuple(("target column", name) for name in _UNQUOTED_COLUMN.findall(text))
     return Failure(form.cause, code, shortened(text, _point(text)), form.sign, names, trace)
@@ -43,7 +46,7 @@ def read_failure(code: str | None, message: str | None, object_names: Container[
 
 def redacted_error(message: str, object_names: Container[str] = ()) -> str:
     """The message without its secrets and values, at full length, so that it reads the same later."""
-    return _read(None, message, object_names)[1].text
+    return _read(None, message, object_names)[1]
 
 
 def redacted_reason(reason: str) -> str:
@@ -57,22 +60,17 @@ def redacted_reason(reason: str) -> str:
 
 def is_snowflakes_own(message: str) -> bool:
     """Whether it holds one of Snowflake's messages, and not only words that an error might use."""
-    return _is_exact(_read(None, message, ())[0])
-
-
-def _is_exact(form: Form | None) -> bool:
+    form, _ = _read(None, message, ())
     return form is not None and form.cause is not Cause.UNKNOWN and form not in GENERAL_WORDING
 
 
-def _read(code: str | None, message: str, object_names: Container[str]) -> tuple[Form | None, PlainText]:
+def _read(code: str | None, message: str, object_names: Container[str]) -> tuple[Form | None, str]:
     """The cause is read from the redacted text, so that no value can choose it, and a receipt gives the same."""
     if not message and not code:  # spares compiling every pattern
-        return None, PlainText("", ())
+        return None, ""
     message = _SOURCE_LINE.sub(r"\1\2", _ESCAPED_LINE_BREAK.sub("\n", _head_and_tail(message)).replace("\r\n", "\n"))
-    message = without_known_values(message)
-    redacted = plain_text(message, object_names, trusts_nouns=True)
-    form = _form_of(code, redacted.text)
-    return form, redacted if _is_exact(form) else plain_text(message, object_names, trusts_nouns=False)
+    redacted = plain_text(without_known_values(message), object_names)
+    return _form_of(code, redacted), redacted
 
 
 def _point(text: str) -> int | None:

@@ -34,7 +34,10 @@ def test_each_case_gives_its_exit_code(path, exit_code, capsys):
     assert all(phrase in said for phrase in case["expect"].get("says", ()))
 
 
-CLEAN = "CREATE TABLE d.s.src (id INT);\nCREATE TASK d.s.t SCHEDULE = '5 MINUTE' AS INSERT INTO d.s.out SELECT * FROM d.s.src;\n"
+CLEAN = (
+    "CREATE TABLE d.s.src (id INT);\nCREATE TASK d.s.t SCHEDULE = '5 MINUTE' AS INSERT INTO d.s.out SELECT * FROM "
+    "d.s.src;\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +87,8 @@ def denied(evidence, name):
 
 
 def truncated(evidence, name):
-    del evidence["datasets"][name][::2]
+    rows = evidence["datasets"][name]
+    evidence["datasets"][name] = rows[1::2] if isinstance(rows, list) else []
     evidence.setdefault("coverage", {})[name] = {"status": "truncated"}
 
 

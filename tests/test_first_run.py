@@ -107,11 +107,7 @@ def test_without_the_view_a_recreated_pipe_passes_neither_the_gate_nor_verify(se
     assert partial(analyze(receipt))
     before = bundle(pipe("P"), status("P", "STOPPED_STAGE_DROPPED", ingested=500), at=450)
     results = {each["check"]: each["result"] for each in verify(before, receipt)["invariants"]}
-    assert [results[each] for each in ("pipe_running", "pipe_loads", "no_repeated_files")] == [
-        "pass",
-        "pass",
-        "unknown",
-    ]
+    assert {results[each] for each in ("pipe_running", "pipe_loads", "no_repeated_files")} == {"unknown"}
 
 
 def test_a_truncate_hides_no_failed_file_and_makes_no_duplicate(server, collect):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from builders import NO_QUOTA, ROOT, ago, broken, bundle, run, task
+from builders import DAY, NO_QUOTA, ROOT, ago, broken, bundle, pipe, run, status, task
 from pipeline_guardian import analyze, verify
 from pipeline_guardian.recovery.fixes.catalog import WRITERS
 from pipeline_guardian.rules.engine.rule import Fix
@@ -136,3 +136,14 @@ def test_an_accepted_window_passes_and_the_first_line_says_that_it_was_not_measu
     settings.write_text(f'{entry}reason = "Test orders only."\n')
     code, said = guardian(*arguments)
     assert code == 0 and re.search("accepted.*not measured", said.splitlines()[0])
+
+
+@pytest.mark.parametrize("state", ["STOPPED_STAGE_DROPPED", "PAUSED"])
+def test_a_token_in_a_pipes_path_is_in_no_runbook_script_or_receipt(state, server, collect, tmp_path):
+    token = "zq7Hk29xPw41LmVb83Tn6Rc5Yd"
+    rows = pipe("P", definition=f"COPY INTO src FROM @files/{token}/in/"), status("P", state, ingested=20 * DAY)
+    server.load(bundle(*rows))
+    receipt = collect()
+    reports = [analyze(evidence, settings={"runbook": True}) for evidence in (bundle(*rows), receipt)]
+    assert token.lower() not in f"{reports}{receipt}{script_of(saved(tmp_path, *rows))}".lower()
+    assert all(report["edges"] and "redacted" not in str(report["ordered_recovery"]) for report in reports)

@@ -69,7 +69,7 @@ def test_a_fixture_exits_as_it_expects(command, path):
 @pytest.mark.parametrize("is_named", [True, False])
 def test_a_fault_is_read_from_each_kind_of_file(command, name, content, is_named):
     given = ["rows.json", name] if is_named else ["."]
-    _, printed = command(HEALTHY | {name: content}, "analyze", *given, "--json")
+    _, printed = command(HEALTHY | {name: content}, "analyze", *given, "--json", "--timezone", "UTC")
     report = json.JSONDecoder().raw_decode(printed)[0]
     assert (bool(seen(report)), report["collector_ingestion"]["partial"]) == (True, False)
 

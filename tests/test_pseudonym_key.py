@@ -33,8 +33,13 @@ def test_the_command_makes_a_private_key_and_keeps_it(pseudonymized, key_file):
     assert pseudonymized() != first
 
 
-@pytest.mark.parametrize("key", ["ours", "caf\udce9"], ids=["text", "not UTF-8"])
-def test_a_given_key_is_used_and_no_file_is_made(key, pseudonymized, key_file, monkeypatch):
+def test_a_key_that_is_not_utf_8_is_named(pseudonymized, monkeypatch):
+    monkeypatch.setenv("PIPELINE_GUARDIAN_KEY", "caf\udce9")
+    assert "pseudonym_key" in pseudonymized(code=2)
+
+
+def test_a_given_key_is_used_and_no_file_is_made(pseudonymized, key_file, monkeypatch):
+    key = "ours"
     monkeypatch.setenv("PIPELINE_GUARDIAN_KEY", key)
     given = report_of(run("T", 5, "e"), settings={"pseudonymize": True, "pseudonym_key": key})
     assert pseudonymized() == origins(given) and not key_file.exists()

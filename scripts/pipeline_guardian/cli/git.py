@@ -17,7 +17,7 @@ from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.projects.artifacts import NotRead, Tool
 from pipeline_guardian.evidence.projects.file_kinds import LARGEST_CODE, FileKind, definitions_in, kind_of_file
 from pipeline_guardian.evidence.projects.order import is_an_undo_migration
-from pipeline_guardian.model.evidence import unread
+from pipeline_guardian.model.evidence import Gap
 
 _REGULAR_FILES = ("100644", "100755")
 _REMEDIES = {
@@ -86,7 +86,7 @@ class Branch:
                 if found and found.answered_by in _REMEDIES and not (has_a_plan and found.answered_by):
                     problem = "These changed files define Snowflake objects in a form that was not evaluated"
                     documents.append(
-                        Named(new or old, NotRead(unread(problem, _REMEDIES[found.answered_by], found.gap.subject)))
+                        Named(new or old, NotRead(Gap(problem, _REMEDIES[found.answered_by], found.gap.subject)))
                     )
         return documents
 

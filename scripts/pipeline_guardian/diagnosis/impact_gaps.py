@@ -8,23 +8,21 @@ from pipeline_guardian.evidence.projects.running import Unknown
 from pipeline_guardian.evidence.projects.scripts import Placed
 from pipeline_guardian.evidence.projects.unevaluated import not_evaluated
 from pipeline_guardian.model.changes import Action, Domain
-from pipeline_guardian.model.evidence import Evidence, Gap, unread
+from pipeline_guardian.model.evidence import Evidence, Gap, remark
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, Runner, Table
 from pipeline_guardian.rules.engine.derived import Derived
 from pipeline_guardian.sql.templates import MARK
 
-_SNAPSHOT = unread(
-    "A snapshot holds no SQL, so what its objects use was not checked", "Give a receipt or SHOW results."
-)
-_NOTHING_DEPLOYED = unread(
+_SNAPSHOT = Gap("A snapshot holds no SQL, so what its objects use was not checked", "Give a receipt or SHOW results.")
+_NOTHING_DEPLOYED = Gap(
     "Nothing is deployed in the evidence, so no reader could be checked", "Give a receipt, or the project's files."
 )
-_OUT_OF_SIGHT = Gap(
+_OUT_OF_SIGHT = remark(
     "The change alters or drops these, and the evidence does not show them or anything that uses them",
     "If a pipeline does, collect its database too.",
 )
-_COLUMNS_UNKNOWN = Gap(
+_COLUMNS_UNKNOWN = remark(
     "A SELECT * over these redefined tables was not checked, because their present columns are not in the evidence",
     "Add the rows of INFORMATION_SCHEMA.COLUMNS for them.",
 )
@@ -34,19 +32,19 @@ _CAN_BREAK_A_READER = (
     *(Action.DROP_COLUMN, Action.RENAME_COLUMN, Action.RETYPE_COLUMN, Action.REQUIRE_VALUE),
 )
 _NEVER_READ = (Domain.TASK, Domain.TASK_GRAPH, Domain.PIPE, Domain.ALERT, Domain.MONITOR)
-_ROLE_UNKNOWN = Gap(
+_ROLE_UNKNOWN = remark(
     "The change drops or replaces these roles, and the evidence does not show which roles rely on their privileges",
     "Add -c NAME, or the rows of GRANTS_TO_ROLES.",
 )
-_STAGES_UNKNOWN = Gap(
+_STAGES_UNKNOWN = remark(
     "The change drops or replaces these integrations, and the evidence shows no stage or pipe that uses them",
     "Check the integration of each stage with SHOW STAGES.",
 )
-_DEFAULTS_UNKNOWN = Gap(
+_DEFAULTS_UNKNOWN = remark(
     "The change drops or replaces these sequences, and the columns that have one as their DEFAULT were not checked",
     "Look for them in the COLUMN_DEFAULT of INFORMATION_SCHEMA.COLUMNS.",
 )
-_CLONE_UNKNOWN = Gap(
+_CLONE_UNKNOWN = remark(
     "These are replaced by clones, which were taken to hold the same objects and columns",
     "Compare them with what is cloned.",
 )

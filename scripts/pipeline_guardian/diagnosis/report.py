@@ -29,7 +29,7 @@ from pipeline_guardian.incidents.why.reasons import Reasons
 from pipeline_guardian.incidents.why.shared_resources import shared_resource
 from pipeline_guardian.incidents.why.summary import reason, summary, title
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.evidence import Evidence, Gap
+from pipeline_guardian.model.evidence import Evidence, Gap, remark
 from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.reports.diagnosis import (
     ChainEntry,
@@ -170,7 +170,7 @@ def _changes_not_seen(incidents: list[Incident], reasons: Reasons, facts: Facts)
     tasks = (one.subject for each in incidents for one in each.findings if one.code is Code.TASK_SUSPENDED)
     starts += (each.suspended_on - MINUTE for each in tasks if isinstance(each, Task) and each.suspended_on)
     remedy = f"Supply the result of: {statements_since(min(starts))}"
-    return [Gap("Not supplied, so who changed what was not checked", remedy, "`query_history`")]
+    return [remark("Not supplied, so who changed what was not checked", remedy, "`query_history`")]
 
 
 def _finding_entries(incidents: list[Incident], reasons: Reasons, recovery: list[Planned]) -> list[FindingEntry]:

@@ -6,7 +6,7 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS, supply
 from pipeline_guardian.evidence.datasets.declaration import Dataset
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
 from pipeline_guardian.evidence.formats.documents import DatasetRows, Document
-from pipeline_guardian.model.evidence import Coverage, Gap
+from pipeline_guardian.model.evidence import Coverage, Gap, remark
 from pipeline_guardian.model.times import latest
 
 _WORST_STATUS = ("denied", "truncated", "skipped", None, "collected")
@@ -38,16 +38,16 @@ def coverage_gaps(documents: list[Document], coverage: dict[str, Coverage]) -> I
     ]
     if zoneless := next((origin for origin in origins if origin.saw_zoneless_time), None):
         remedy = "Pass --timezone if that is wrong, or print them with their offset."
-        yield Gap(f"Times with no zone were read as {zoneless.time_format.zone}", remedy)
+        yield remark(f"Times with no zone were read as {zoneless.time_format.zone}", remedy)
     if any(document.nodes for document in documents):
-        yield Gap("Snapshot nodes are taken on trust", "Supply Snowflake's own rows, starting with SHOW TASKS.")
+        yield remark("Snapshot nodes are taken on trust", "Supply Snowflake's own rows, starting with SHOW TASKS.")
     # What is missing about the kinds of object that were asked about comes first.
     asked_about = {DATASETS[name].about for name in coverage}
     for name, dataset in sorted(DATASETS.items(), key=lambda entry: entry[1].about not in asked_about):
         if name in coverage:
             yield from _doubts(dataset, coverage[name].status, [part for part in parts if part.dataset == name])
         elif dataset.needed_for:
-            yield Gap(f"Not supplied, so {dataset.needed_for} were not checked", supply(name), f"`{name}`")
+            yield remark(f"Not supplied, so {dataset.needed_for} were not checked", supply(name), f"`{name}`")
 
 
 def _doubts(dataset: Dataset, status: str | None, parts: list[DatasetRows]) -> Iterator[Gap]:
@@ -57,7 +57,7 @@ def _doubts(dataset: Dataset, status: str | None, parts: list[DatasetRows]) -> I
         recorded = min((part.remedy for part in parts if part.remedy), default=None)
         remedy = f"The remedy that it records: {recorded}" if recorded else f"{supply_it}, with a role that sees it"
         if dataset.explains:
-            yield Gap("The reason for a fault may be missing, as not all of this could be read", remedy, subject)
+            yield remark("The reason for a fault may be missing, as not all of this could be read", remedy, subject)
         else:
             yield Gap(
                 f"A dataset was {status}", remedy, subject, fails_gate=status != "skipped" or not dataset.optional
@@ -68,4 +68,4 @@ def _doubts(dataset: Dataset, status: str | None, parts: list[DatasetRows]) -> I
         yield Gap(problem, remedy, subject, fails_gate=not dataset.explains)
     if status is None and dataset.filterable:
         problem = "Rows do not show what a filter, a limit or a missing privilege left out of"
-        yield Gap(problem, "Check with SHOW GRANTS TO ROLE, then declare it in `coverage`.", subject)
+        yield remark(problem, "Check with SHOW GRANTS TO ROLE, then declare it in `coverage`.", subject)

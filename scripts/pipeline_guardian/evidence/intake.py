@@ -13,7 +13,7 @@ from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.privacy.object_names import ObjectNames
 from pipeline_guardian.evidence.privacy.return_values import returned_failure
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.evidence import Gap, unread
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, NameIndex, printed
 from pipeline_guardian.model.times import Instant
 
@@ -70,7 +70,7 @@ class Intake:
         missing = [column.upper() for column in columns if not batch.has(column)]
         if missing:
             remedy = f"Include {' and '.join(missing)}."
-            self.gaps.append(Gap("These rows lack a column, so they explain less", remedy, f"`{dataset}`"))
+            self.gaps.append(remark("These rows lack a column, so they explain less", remedy, f"`{dataset}`"))
         return not missing
 
     def rows_with(self, dataset: str, *columns: str) -> Iterator[Row]:
@@ -101,7 +101,7 @@ class Intake:
                 continue
             if fuller:
                 problem = "Rows with an unqualified name fit several objects, and were kept apart from them"
-                self.gaps.append(Gap(problem, "Include DATABASE_NAME and SCHEMA_NAME.", printed(name)))
+                self.gaps.append(remark(problem, "Include DATABASE_NAME and SCHEMA_NAME.", printed(name)))
             index.add(name, name)
         return dict(sorted(groups.items()))
 
@@ -126,7 +126,7 @@ class Intake:
         if rivals:
             problem = "Inventory rows of the same age disagree, and only one of them was used"
             remedy = "Supply one row an object, or give each input its observed_at."
-            self.gaps.append(unread(problem, remedy, printed(name)))
+            self.gaps.append(Gap(problem, remedy, printed(name)))
         cells = {column: cell for row in tied for column, cell in row.cells(but=())}
         return Row(cells, {column: column for column in cells}, chosen.origin, chosen.position)
 

@@ -15,7 +15,7 @@ from pipeline_guardian.evidence.objects.tables import read_tables
 from pipeline_guardian.evidence.objects.tasks import read_tasks
 from pipeline_guardian.evidence.privacy.exposed_secrets import datasets_with_secrets
 from pipeline_guardian.evidence.timing import settle_times
-from pipeline_guardian.model.evidence import Evidence, EvidenceError, Gap, unread
+from pipeline_guardian.model.evidence import Evidence, EvidenceError, Gap, remark
 from pipeline_guardian.model.names import free_id
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.records import replace
@@ -23,11 +23,11 @@ from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.timestamps import parse_time
 
-_DESIGN_ONLY = Gap(
+_DESIGN_ONLY = remark(
     "Only the project's files were read, so nothing is known about run-time state",
     "Add a receipt from: pipeline-guardian collect",
 )
-_NO_OBJECTS = unread(
+_NO_OBJECTS = Gap(
     "The evidence shows no task, stream, pipe, table or view",
     "Snowflake leaves out what a role cannot see. Run: pipeline-guardian doctor -c NAME",
 )

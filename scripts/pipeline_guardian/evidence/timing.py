@@ -7,7 +7,7 @@ from pipeline_guardian.evidence.batches import ColumnReader
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.documents import DatasetRows, Document
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.times import Instant, iso, latest
 
 _STATUS_TIMES = (
@@ -32,10 +32,10 @@ def settle_times(documents: list[Document], as_of: Instant | None) -> tuple[Inst
     if now is None:
         now = latest(*(moment for document in documents for moment in _activity_in(document)))
         if now is None:
-            gaps.append(Gap("The evidence has no time, so lag, silence and deadlines were not checked", SAY_WHEN))
+            gaps.append(remark("The evidence has no time, so lag, silence and deadlines were not checked", SAY_WHEN))
         else:
             problem = f"The evidence does not say when it was taken, so now is its latest activity, {iso(now)}"
-            gaps.append(Gap(problem, SAY_WHEN))
+            gaps.append(remark(problem, SAY_WHEN))
     for document in documents:
         document.at = document.at or as_of or now
         for part in document.parts:

@@ -10,7 +10,7 @@ from pipeline_guardian.graph.past_runs import links_from_past_runs
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.registry import Registry
 from pipeline_guardian.graph.unseen import hidden_from_the_role, unseen_in, unseen_inventories
-from pipeline_guardian.model.evidence import Evidence, Gap
+from pipeline_guardian.model.evidence import Evidence, remark
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.objects import Alert, Kind, Task
 from pipeline_guardian.model.statements import Verb
@@ -33,9 +33,9 @@ def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = 
     for node in graph:
         unseen += unseen_in(registry.objects[node], bodies.get(node), has_inputs=bool(graph.pred[node]))
         unseen += hidden_from_the_role(registry.objects[node], evidence.coverage)
-    unseen += (Gap("An edge names no node", "Add the node, or correct the id.", " -> ".join(e)) for e in dangling)
+    unseen += (remark("An edge names no node", "Add the node, or correct the id.", " -> ".join(e)) for e in dangling)
     if typed_ids and not evidence.objects and not nx.is_weakly_connected(graph):
-        unseen.append(Gap("The snapshot is in several disconnected parts", "Add the edges, or supply SHOW TASKS."))
+        unseen.append(remark("The snapshot is in several disconnected parts", "Add the edges, or supply SHOW TASKS."))
     return Pipeline(graph, registry, bodies, unseen, dangling)
 
 

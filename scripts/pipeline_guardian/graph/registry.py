@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pipeline_guardian.graph.links import Reference
 from pipeline_guardian.model.combining import with_snapshot
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, NameIndex, free_id, printed
 from pipeline_guardian.model.objects import Kind, Object, Table, class_of
 from pipeline_guardian.model.records import replace
@@ -45,7 +45,7 @@ class Registry:
             name, kind = reference.name, reference.kind or Kind.TABLE
             matches = self._indexes[_namespace(kind)].matches(name)
             if len(matches) > 1:
-                self.ambiguous.append(Gap("A short name fits several objects", _QUALIFY, printed(name)))
+                self.ambiguous.append(remark("A short name fits several objects", _QUALIFY, printed(name)))
             if len(matches) != 1:
                 matches = [free_id(name, kind, self.objects)]
                 self._add(class_of(kind)(id=matches[0], name=name))
@@ -68,7 +68,7 @@ class Registry:
                 self.objects[key] = with_snapshot(self.objects[key], each)
             else:
                 if matches:
-                    self.ambiguous.append(Gap("A typed id fits several objects", _QUALIFY, each.id))
+                    self.ambiguous.append(remark("A typed id fits several objects", _QUALIFY, each.id))
                 key = f"{each.id}#typed" if each.id in self.objects else each.id
                 self.objects[key] = replace(each, id=key, only_typed=True)
             ids[each.id] = key

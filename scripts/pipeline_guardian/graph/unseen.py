@@ -5,7 +5,7 @@ from typing import assert_never
 
 from pipeline_guardian.evidence.datasets.catalog import DATASETS, supply
 from pipeline_guardian.graph.bodies import Body
-from pipeline_guardian.model.evidence import Coverage, Gap, unread
+from pipeline_guardian.model.evidence import Coverage, Gap, remark
 from pipeline_guardian.model.names import printed
 from pipeline_guardian.model.objects import (
     Alert,
@@ -29,7 +29,9 @@ _SEE_PROCEDURES = (
 def unseen_inventories(coverage: Mapping[str, Coverage]) -> Iterator[Gap]:
     for name, known in coverage.items():
         if DATASETS[name].inventory and known.status in ("denied", "truncated"):
-            yield Gap("Objects may be missing from the graph, for want of a whole inventory", supply(name), f"`{name}`")
+            yield remark(
+                "Objects may be missing from the graph, for want of a whole inventory", supply(name), f"`{name}`"
+            )
 
 
 def unseen_in(each: Object, body: Body | None, *, has_inputs: bool) -> Iterator[Gap]:
@@ -45,19 +47,19 @@ def unseen_in(each: Object, body: Body | None, *, has_inputs: bool) -> Iterator[
 def _unknown_links(each: Object, *, has_a_body: bool, has_inputs: bool) -> Gap | None:
     match known := of_its_kind(each):
         case Task() if not has_a_body:
-            return Gap("What these tasks read and write is unknown", supply("tasks"))
+            return remark("What these tasks read and write is unknown", supply("tasks"))
         case Stream() if known.source_hidden:
             problem = "The source of these streams is dropped, or hidden from the role"
-            return Gap(problem, "GRANT REFERENCES on the source, then run SHOW STREAMS again.")
+            return remark(problem, "GRANT REFERENCES on the source, then run SHOW STREAMS again.")
         case Stream() if not has_inputs and not known.on_stage:
-            return Gap("The source of these streams is unknown", supply("streams"))
+            return remark("The source of these streams is unknown", supply("streams"))
         case DynamicTable() if known.reported_inputs is None and known.query_inputs is None:
             remedy = f"{supply('dynamic_table_graph_history')}, with MONITOR on them"
-            return Gap("The inputs of these dynamic tables are unknown", remedy)
+            return remark("The inputs of these dynamic tables are unknown", remedy)
         case View() if known.query_inputs is None and not has_inputs:
-            return Gap("The inputs of these views are unknown", f"{supply('views')}, as the owner of a secure view")
+            return remark("The inputs of these views are unknown", f"{supply('views')}, as the owner of a secure view")
         case Pipe() if not known.target and not known.loaded_tables:
-            return Gap("The target of these pipes is unknown", supply("pipes"))
+            return remark("The target of these pipes is unknown", supply("pipes"))
         case Task() | Stream() | DynamicTable() | View() | Pipe() | Table() | Alert():
             return None
         case _:
@@ -78,13 +80,13 @@ def _listed_in(kind: Kind) -> str | None:
 def observed_only(task: Task, body: Body | None) -> Iterator[Gap]:
     if task.accesses and not (body and body.visible):
         problem = "Lineage comes from past runs, which omit failed statements and branches not taken, for"
-        yield Gap(problem, "Supply their .sql files.", task.id)
+        yield remark(problem, "Supply their .sql files.", task.id)
 
 
 def _in_body(task: Object, body: Body) -> Iterator[Gap]:
     for name in body.hidden_calls:
         subject = printed(name) + called_by(task.id)
-        yield Gap("These procedures are hidden, missing or ambiguous", _SEE_PROCEDURES, subject, bears_on=task.id)
+        yield remark("These procedures are hidden, missing or ambiguous", _SEE_PROCEDURES, subject, bears_on=task.id)
     for reason in body.unknowns:
         is_in_a_file = not task.deployed and reason == BUILT_AT_RUN_TIME
         remedy = "Render its templates, or write its names out." if is_in_a_file else supply("access_history")
@@ -96,11 +98,11 @@ def hidden_from_the_role(each: Object, coverage: Mapping[str, Coverage]) -> Iter
     dataset = _listed_in(each.kind)
     if dataset and not each.listed and each.deployed and coverage.get(dataset, Coverage()).status == "collected":
         problem = f"Other rows name these {each.kind.noun}s, but the role cannot see them, or they are dropped"
-        yield unread(problem, "Run: pipeline-guardian doctor -c NAME", each.id)
+        yield Gap(problem, "Run: pipeline-guardian doctor -c NAME", each.id)
     if isinstance(each, Table) and any(load.received for load in each.loads.recent):
         problem = "A pipe loaded these tables, but the copy history does not name it, so it could not be checked"
         remedy = "Include PIPE_NAME. Snowflake hides it from a role that lacks MONITOR on the pipe."
-        yield unread(problem, remedy, each.id)
+        yield Gap(problem, remedy, each.id)
 
 
 def called_by(task: str) -> str:

@@ -1,7 +1,7 @@
 """Sets aside the findings that the team has muted. They are listed and counted, and start no incident."""
 
 from pipeline_guardian.incidents.grouping import finding_id
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.reports.diagnosis import (
     MutedFinding,
 )
@@ -10,8 +10,8 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding
 
-_EXPIRED = Gap("A mute has expired for", "Renew it in the settings, or remove it.")
-_UNDATED = Gap("The evidence has no time to judge a mute by, so it was not applied to", "Pass --as-of TIME.")
+_EXPIRED = remark("A mute has expired for", "Renew it in the settings, or remove it.")
+_UNDATED = remark("The evidence has no time to judge a mute by, so it was not applied to", "Pass --as-of TIME.")
 
 
 def apply_mutes(findings: list[Finding], facts: Facts) -> tuple[list[Finding], list[MutedFinding]]:

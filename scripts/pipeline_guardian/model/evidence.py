@@ -36,15 +36,15 @@ class Gap(NamedTuple):
     problem: str
     remedy: str
     subject: str = ""
-    # A fault could hide behind it, in something that was given or asked for, so `--fail-on` cannot pass.
-    fails_gate: bool = False
+    # No all-clear is given past it. `remark` makes one that is only mentioned.
+    fails_gate: bool = True
     # The node that it is about, if its subject is something else.
     bears_on: str = ""
 
 
-def unread(problem: str, remedy: str, subject: str = "") -> Gap:
-    """For a block of input or a statement of a collection that did not end as read."""
-    return Gap(problem, remedy, subject, fails_gate=True)
+def remark(problem: str, remedy: str, subject: str = "", *, bears_on: str = "") -> Gap:
+    """For a gap that cannot hide a fault in what was given or asked for."""
+    return Gap(problem, remedy, subject, fails_gate=False, bears_on=bears_on)
 
 
 class Coverage(NamedTuple):

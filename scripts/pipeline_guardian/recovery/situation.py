@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from pipeline_guardian.evidence.privacy.labels import MASK, safe_label
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.statements import Statement
@@ -53,7 +54,8 @@ class Situation(Struct, frozen=True):
             statement, lambda hidden: self.variables.hide(hidden, shown_by), is_masked=self.facts.evidence.is_masked
         )
         self.facts.derived.rewritten_words.update(sql.names())
-        return sql if sql.is_legible else None
+        path = statement.location.path if statement.location else ""
+        return sql if sql.is_legible and MASK not in safe_label(path) else None
 
     def _query_for_the_code(self, statement: Statement, of: Object) -> str:
         body = self.facts.pipeline.bodies.get(of.id)

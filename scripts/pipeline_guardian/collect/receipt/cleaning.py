@@ -18,6 +18,7 @@ from pipeline_guardian.evidence.privacy.return_values import returned_failure
 from pipeline_guardian.evidence.privacy.value_shapes import holds_a_shaped_value
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.digests import short_hash
+from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.sql.changes import read_changes
 from pipeline_guardian.sql.clauses import scan_condition, scan_option, scan_query
 from pipeline_guardian.sql.dbt_comment import dbt_comment, dbt_model_in
@@ -29,6 +30,7 @@ from pipeline_guardian.sql.scanner import scan
 _EMPTY = ("", "null", "N/A")
 _ANY_SCOPE = ("D", "S")
 _SALT = secrets.token_hex()
+_STAGE_PATH = regex(r"""(?P<stage>(?<![\w.])@[\w$."]++/)(?P<path>[^\s,;()'"?]++)""")
 
 
 def _path(text: str) -> str:
@@ -52,6 +54,7 @@ def _returned(text: str, object_names: Container[str]) -> str | None:
 
 
 def _definition(text: str) -> str | None:
+    text = _STAGE_PATH.sub(lambda found: found["stage"] + _path(found["path"]), text)
     return mask_code(text, "SQL", lambda sql: scan(sql, _ANY_SCOPE))
 
 

@@ -15,9 +15,9 @@ from pipeline_guardian.evidence.formats.receipt import check_receipt, is_receipt
 from pipeline_guardian.evidence.formats.reports import is_report
 from pipeline_guardian.evidence.formats.schemas import check_envelope
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool, records, text, tool_that_wrote
+from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool, records, tool_that_wrote
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
-from pipeline_guardian.model.evidence import EvidenceError, Gap, Integrity, unread
+from pipeline_guardian.model.evidence import EvidenceError, Gap, Integrity, remark
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.settings import Settings
@@ -151,7 +151,7 @@ def _open_what_opens(given: Named, prefix: str, settings: Settings) -> list[Docu
 
 
 def could_not_be_read(path: str, why: str) -> NotRead:
-    return NotRead(unread(f"{safe_label(path)} could not be read", why[:1].upper() + why[1:]))
+    return NotRead(Gap(f"{safe_label(path)} could not be read", why[:1].upper() + why[1:]))
 
 
 def _of_a_tool(tool: Tool, value: dict[str, Any], prefix: str) -> Document:
@@ -160,9 +160,9 @@ def _of_a_tool(tool: Tool, value: dict[str, Any], prefix: str) -> Document:
         raise EvidenceError(f"{prefix}this is Terraform's own state file. Give the output of: terraform show -json")
     if tool is Tool.DBT_OTHER:
         remedy = "dbt's manifest.json and run_results.json are."
-        gap = Gap("These files of dbt's are not used", remedy, path)
-        if any(text(result, "status") in ("error", "runtime error") for result in records(value, "results")):
-            gap = unread("dbt found a source that is too old, which was not judged, in", "See dbt's own output.", path)
+        gap = remark("These files of dbt's are not used", remedy, path)
+        if any(result.get("status") in ("error", "runtime error") for result in records(value, "results")):
+            gap = Gap("dbt found a source that is too old, which was not judged, in", "See dbt's own output.", path)
         return replace(_empty(prefix), gaps=[gap])
     return replace(
         _empty(prefix, "Terraform" if tool is Tool.TERRAFORM else "dbt"), artifacts=[Artifact(tool, path, value)]
@@ -262,7 +262,7 @@ def _unknown_dataset(name: str, prefix: str, *, alone: bool) -> Gap:
     if close or alone:
         fix = f"Rename it to {close[0]!r}." if close else f"Use one of: {', '.join(DATASETS)}."
         raise EvidenceError(f"{prefix}datasets.{safe_label(name)}: no dataset has this name. {fix}")
-    return unread("Unknown datasets were not read", "references/evidence.md lists the known ones.", safe_label(name))
+    return Gap("Unknown datasets were not read", "references/evidence.md lists the known ones.", safe_label(name))
 
 
 def _dataset_rows(name: str, rows: Any, coverage: Row, prefix: str) -> DatasetRows:

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from pipeline_guardian.evidence.formats.statement_digests import SHIPPED_STATEMENTS
 from pipeline_guardian.evidence.packed import PackedArray
-from pipeline_guardian.model.evidence import Gap, Integrity, unread
+from pipeline_guardian.model.evidence import Gap, Integrity
 
 RECEIPT_VERSION: Final = "1"
 _RECOLLECT = "Run pipeline-guardian collect again."
@@ -62,9 +62,9 @@ def check_receipt(receipt: dict[str, Any]) -> tuple[Integrity, list[Gap]]:
             "foreign",
             ["The receipt is intact, but its statements are not ones that this version knows"],
         )
-    gaps = [unread(problem, _RECOLLECT) for problem in problems]
+    gaps = [Gap(problem, _RECOLLECT) for problem in problems]
     if receipt.get("truncation_possible") or receipt.get("errors"):
-        partial = unread("The receipt is partial: it records errors or possible truncation", _RECOLLECT)
+        partial = Gap("The receipt is partial: it records errors or possible truncation", _RECOLLECT)
         coverage = receipt.get("coverage")
         lacking = [
             name

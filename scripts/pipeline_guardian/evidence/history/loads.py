@@ -13,14 +13,14 @@ from pipeline_guardian.evidence.privacy.labels import safe_paths
 from pipeline_guardian.evidence.privacy.load_faults import load_fault
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.model.digests import short_hash
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.failures import Failure
 from pipeline_guardian.model.history import Load, Outcome
 from pipeline_guardian.model.names import Name, may_be_the_same
 
 Repeats = list[tuple[Load, Load]]
 
-_ROLLED_UP = Gap(
+_ROLLED_UP = remark(
     "Older loads were rolled up, so a file of the last 2 hours that repeats one of them would not show",
     "Collect a narrower scope, or pass a larger --row-budget.",
 )

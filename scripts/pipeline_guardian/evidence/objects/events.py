@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import Instant
 
 _READ = ("pipe_lifecycle", "commit", "row_error")
-_OTHERS = Gap(
+_OTHERS = remark(
     "Of an event table, only changes of a pipe's state and the commits and row errors of channels are read. Other rows"
     " were skipped in",
     "The histories of tasks, dynamic tables and loads show their faults.",
     "`events`",
 )
-_UNNAMED = Gap("Some events name no pipe and no table, and were skipped in", "Include RESOURCE_ATTRIBUTES.", "`events`")
+_UNNAMED = remark(
+    "Some events name no pipe and no table, and were skipped in", "Include RESOURCE_ATTRIBUTES.", "`events`"
+)
 
 
 class PipeEvent(NamedTuple):

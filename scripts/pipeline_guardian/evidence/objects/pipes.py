@@ -13,7 +13,7 @@ from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.evidence.timing import latest_time_in_status, times_in_every_status
 from pipeline_guardian.model.digests import short_hash
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, PipeStatus
 from pipeline_guardian.model.records import replace
@@ -38,7 +38,7 @@ def _status_name(row: Row, intake: Intake, files: Files) -> Name:
     number = f"_{places.index(place) + 1}" if len(places) > 1 and place in places else ""
     name = pipes.pop() if len(pipes) == 1 else (f"UNNAMED_PIPE{number}",)
     remedy = "Paste it with its column header, which names the pipe."
-    intake.gaps.append(Gap("A pipe status names no pipe, and was taken for", remedy, printed(name)))
+    intake.gaps.append(remark("A pipe status names no pipe, and was taken for", remedy, printed(name)))
     return name
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.evidence.intake import Intake, own_name
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.evidence import Gap, unread
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, NameIndex, printed, qualify
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.records import replace
@@ -74,7 +74,7 @@ class TaskGraphs:
             tasks[root] = self._as_root(tasks[root], graph, row)
         for graph in unclaimed:
             problem = "The root task of these task graphs is unknown, so their state and schedule were not checked"
-            self._intake.gaps.append(unread(problem, supply("tasks"), printed(graph)))
+            self._intake.gaps.append(Gap(problem, supply("tasks"), printed(graph)))
         return list(tasks.values())
 
     def _as_member(self, task: Task, graph: Row | None, *, is_committed: bool) -> Task:
@@ -87,13 +87,13 @@ class TaskGraphs:
         task = replace(task, graph_object=graph)
         if row is None:
             problem = "These task graphs hold their tasks' state and schedule, and were not seen"
-            self._intake.gaps.append(unread(problem, f"{supply('task_graphs')}, with MONITOR on them", printed(graph)))
+            self._intake.gaps.append(Gap(problem, f"{supply('task_graphs')}, with MONITOR on them", printed(graph)))
             return replace(task, scheduled=None)
         if (state := row.word("state")) not in SUSPENDED:
             self._intake.not_understood("task graph state", state, graph, "SHOW TASK GRAPHS")
         if row.flag("has_pending_changes") and task.name not in self._committed:
             problem = "These task graphs have edits that are not committed, so what runs may differ from SHOW TASKS"
-            self._intake.gaps.append(Gap(problem, supply("committed_tasks"), printed(graph)))
+            self._intake.gaps.append(remark(problem, supply("committed_tasks"), printed(graph)))
         if condition := row.text("condition"):
             task = with_graph_condition(task, scan_condition(condition, graph[:-1]))
         return replace(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.projects.artifacts import Artifact, Json, Tool, entries, mapping, records, text, texts
-from pipeline_guardian.model.evidence import Gap, unread
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, parse_name, printed
 from pipeline_guardian.model.objects import DynamicTable, Input, Object, Table, View
 from pipeline_guardian.model.projects import Cadence, DbtModel, ModelRun, Place
@@ -22,7 +22,7 @@ _GIVE_THE_MANIFEST = "Give the manifest.json of the same run too."
 def read_dbt(artifacts: list[Artifact], intake: Intake) -> tuple[list[Object], list[Gap]]:
     manifests = [each for each in artifacts if each.tool is Tool.DBT_MANIFEST]
     gaps = [
-        Gap("These dbt manifests are not for Snowflake, and were not read", "Leave them out.", each.path)
+        remark("These dbt manifests are not for Snowflake, and were not read", "Leave them out.", each.path)
         for each in manifests
         if not _is_for_snowflake(each.value)
     ]
@@ -138,7 +138,7 @@ def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Itera
     unique_id, status = safe_label(text(result, "unique_id") or ""), text(result, "status")
     if unique_id.partition(".")[0] not in _BUILT:
         if status in ("fail", "error"):
-            yield unread("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
+            yield Gap("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
         return
     name = parse_name(text(result, "relation_name") or "")
     each = by_id.get(unique_id) or (name and Table(id=printed(name), name=name, model=DbtModel(unique_id)))
@@ -146,7 +146,7 @@ def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Itera
         failure = intake.failure(None, _snowflakes_part(text(result, "message") or "")) if status == "error" else None
         by_id[unique_id] = replace(each, model=each.model._replace(run=ModelRun(failure, _finished(result))))
     elif status == "error":
-        yield unread("These dbt models failed, and nothing names their tables", _GIVE_THE_MANIFEST, unique_id)
+        yield Gap("These dbt models failed, and nothing names their tables", _GIVE_THE_MANIFEST, unique_id)
 
 
 def _snowflakes_part(message: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.projects.scripts import Placed
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.projects import Ignore, Place, SqlFile
 
@@ -16,7 +16,7 @@ _COMMENT = regex(r"(?:--|//)[ \t]*+pipeline-guardian:[ \t]*+ignore\b(?P<rest>.*)
 _CODES = regex(
     r"[\s\[(=]*+(?P<codes>[A-Za-z]+_[A-Za-z_]+(?:\s*,\s*[A-Za-z]+_[A-Za-z_]+)*|STARVED)[\s\]):,-]*+(?P<reason>.*)"
 )
-_NOT_APPLIED = Gap(
+_NOT_APPLIED = remark(
     "These ignore comments lack a known finding code or a reason, so they were not applied",
     "Write: -- pipeline-guardian: ignore CODE the reason",
 )

@@ -12,7 +12,7 @@ from pipeline_guardian.evidence.projects.scripts import DeployedNames, Placed, s
 from pipeline_guardian.evidence.projects.unevaluated import not_evaluated, unknown_statements
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.combining import with_sql_file
-from pipeline_guardian.model.evidence import Evidence, Gap
+from pipeline_guardian.model.evidence import Evidence, Gap, remark
 from pipeline_guardian.model.names import Name, free_id
 from pipeline_guardian.model.objects import (
     Alert,
@@ -33,11 +33,11 @@ from pipeline_guardian.sql.templates import MARK
 
 RENDER = "Render the templates first, or qualify the names."
 _NODES = (Domain.TASK, Domain.TASK_GRAPH, Domain.STREAM, Domain.PIPE, Domain.DYNAMIC_TABLE, Domain.VIEW, Domain.TABLE)
-_NOT_EVALUATED = Gap(
+_NOT_EVALUATED = remark(
     "These statements change deployed objects, and `analyze` does not work out what that would break",
     "Run: pipeline-guardian impact FILE... --against EVIDENCE",
 )
-_NOT_DEPLOYED = Gap(
+_NOT_DEPLOYED = remark(
     "These are declared in the project's files and not seen deployed, so they were left out",
     "Deploy them, widen the scope, or leave their files out.",
 )
@@ -111,7 +111,7 @@ def _unseen(run: Run, statements: list[Placed], files: Sequence[SqlFile]) -> Ite
             yield not_evaluated(why, each)
     named = (each.command.name or () for each in statements if each.command.domain in (*_NODES, Domain.PROCEDURE))
     for part in sorted({part for name in named for part in name if MARK in part}):
-        yield Gap("These templated databases and schemas could not be resolved", RENDER, part)
+        yield remark("These templated databases and schemas could not be resolved", RENDER, part)
 
 
 def joined(evidence: Evidence, declared: Iterable[Object]) -> tuple[tuple[Object, ...], list[Gap]]:

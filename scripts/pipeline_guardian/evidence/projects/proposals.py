@@ -13,22 +13,22 @@ from pipeline_guardian.evidence.projects.order import cadence_of, file_name_of, 
 from pipeline_guardian.evidence.projects.scripts import DeployedNames, Placed, statements_of
 from pipeline_guardian.evidence.projects.terraform import is_a_plan, planned_by
 from pipeline_guardian.model.changes import Domain
-from pipeline_guardian.model.evidence import EvidenceError, Gap, unread
+from pipeline_guardian.model.evidence import EvidenceError, Gap, remark
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.projects import Cadence, SqlFile
 from pipeline_guardian.sql.ddl import read_commands
 from pipeline_guardian.sql.quoting import identifier
 
 _NOT_A_CHANGE = "this is not a change. Give SQL files, or the output of `terraform show -json` for a plan."
-_DBT_MODEL = unread(
+_DBT_MODEL = Gap(
     "These are dbt models, whose SQL is only known once dbt compiles it, so they were not evaluated",
     "Give the SQL that dbt would run, from target/run.",
 )
-_EDITED = unread(
+_EDITED = Gap(
     "These migrations were already merged and have been edited. Where they have run, the edits will not be applied",
     "Put the edits in a new migration.",
 )
-_UNDOES = Gap("These undo migrations run only in a rollback, so they were left out", "Give one alone to check it.")
+_UNDOES = remark("These undo migrations run only in a rollback, so they were left out", "Give one alone to check it.")
 
 
 class Proposal(Struct):

@@ -10,7 +10,7 @@ from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Too
 from pipeline_guardian.evidence.projects.dbt import read_dbt
 from pipeline_guardian.evidence.projects.joining import joined, with_sql_files
 from pipeline_guardian.evidence.projects.terraform import deployed_by, is_a_plan, planned_by
-from pipeline_guardian.model.evidence import Evidence, Gap
+from pipeline_guardian.model.evidence import Evidence, Gap, remark
 from pipeline_guardian.model.objects import Table, View
 from pipeline_guardian.model.projects import SqlFile
 from pipeline_guardian.model.records import replace
@@ -30,7 +30,7 @@ def with_project(evidence: Evidence, documents: Sequence[Document], intake: Inta
     objects, left_out = joined(evidence, models)
     if all(isinstance(each, Table | View) and not each.model for each in objects) and not evidence.unseen:
         gaps.append(
-            Gap("The files create no task, stream, pipe or dynamic table", "Give the files that hold their DDL.")
+            remark("The files create no task, stream, pipe or dynamic table", "Give the files that hold their DDL.")
         )
     # With no other evidence, now is when dbt last ran.
     now = evidence.now or latest(*(each.model.run.at for each in models if each.model and each.model.run))
@@ -42,4 +42,4 @@ def _still_hidden(documents: Sequence[Document], artifacts: list[Artifact]) -> l
     hidden: list[NotRead] = [each for document in documents for each in document.hidden]
     given, wanted = Counter(each.tool for each in artifacts), Counter(each.answered_by for each in hidden)
     answered = {tool for tool in given if tool is Tool.TERRAFORM or given[tool] >= wanted[tool]}
-    return [each.gap._replace(fails_gate=True) for each in hidden if each.answered_by not in answered]
+    return [each.gap for each in hidden if each.answered_by not in answered]

@@ -35,4 +35,4 @@ def not_evaluated(why: Unknown, statement: Placed) -> Gap:
     because, remedy = _UNKNOWN[why]
     name = statement.command.name if why is Unknown.AMBIGUOUS else None
     subject = f"{printed(name)} ({statement.place})" if name else str(statement.place)
-    return Gap(f"These statements were not evaluated, because {because}", remedy, subject, fails_gate=True)
+    return Gap(f"These statements were not evaluated, because {because}", remedy, subject)

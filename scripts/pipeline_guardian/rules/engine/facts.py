@@ -6,7 +6,7 @@ from functools import cached_property
 from pipeline_guardian.evidence.privacy.labels import shortened
 from pipeline_guardian.graph.data_age import DataAge, data_ages
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Object, Pipe, Task
 from pipeline_guardian.model.settings import Settings
@@ -81,7 +81,7 @@ class Facts:
 
     def remark(self, problem: str, remedy: str, subject: Object) -> None:
         """For a doubt that fails no gate. What a rule cannot do without belongs in its `needs`."""
-        self.gaps.append(Gap(problem, remedy, subject.id))
+        self.gaps.append(remark(problem, remedy, subject.id))
 
 
 def listing(objects: Iterable[Object]) -> str:

@@ -1,12 +1,12 @@
-"""What a rule needs before its silence means anything. The engine turns each unmet need into a gap that fails the gate."""
+"""What a rule needs before its silence means anything. Each unmet need becomes a gap that fails the gate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.evidence.timing import SAY_WHEN
 from pipeline_guardian.model.evidence import Gap
-from pipeline_guardian.model.objects import Object
+from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.rules.engine.facts import Facts
 
 # None if it is met, or does not apply to this object.
@@ -16,7 +16,7 @@ Test = Callable[[Any, Facts], object]
 
 def need(problem: str, remedy: str, *, unmet: Test) -> Need:
     return lambda subject, facts: (
-        Gap(problem, remedy, subject.id, fails_gate=True, bears_on=subject.id) if unmet(subject, facts) else None
+        Gap(problem, remedy, subject.id, bears_on=subject.id) if unmet(subject, facts) else None
     )
 
 
@@ -36,3 +36,15 @@ def a_time_zone(dataset: str) -> Need:
 
 def the_dataset(dataset: str, problem: str, *, unmet: Test) -> Need:
     return need(problem, supply(dataset), unmet=unmet)
+
+
+def readable_sql(to_tell: str, *, of: Callable[[Any, Facts], Iterable[Task]]) -> Need:
+    """`of` gives the tasks whose SQL could change the answer."""
+
+    def is_hidden(subject: Object, facts: Facts) -> bool:
+        bodies = facts.pipeline.bodies
+        return any(
+            not (task.accesses or (task.id in bodies and bodies[task.id].visible)) for task in of(subject, facts)
+        )
+
+    return need(f"A task's SQL is hidden, so nothing shows {to_tell}", supply("procedures"), unmet=is_hidden)

@@ -42,7 +42,7 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule]) -> Fa
 
 def _unmet_needs(rule: Rule, subjects: list[Object], findings: list[Finding], facts: Facts) -> Iterator[Gap]:
     """The first for each object, since that is the one to close next."""
-    judged = {finding.subject.id for finding in findings if finding.signal.severity > Severity.LOW}
+    judged = {finding.subject.id for finding in findings if finding.signal.severity >= Severity.HIGH}
     for subject in subjects if rule.needs else ():
         if isinstance(subject, rule.on) and subject.expects_rows and subject.id not in judged:
             yield from islice(filter(None, (need(subject, facts) for need in rule.needs)), 1)

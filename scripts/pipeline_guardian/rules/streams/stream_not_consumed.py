@@ -3,12 +3,13 @@
 from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.objects import Stream
+from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity, Signal
+from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.liveness import is_live
 from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
@@ -21,6 +22,16 @@ _STREAM_CONSUMED = Invariant(
     needs="its new SHOW row, and its consumer's SQL",
     fails_on=(Code.STREAM_NOT_CONSUMED,),
 )
+
+
+def _has_advanced(stream: Stream, facts: Facts) -> bool:
+    return bool(stream.stale_after and facts.now and stream.stale_after - facts.now > thresholds.JUST_ADVANCED)
+
+
+def _readers_that_have_not_moved_it(stream: Stream, facts: Facts) -> list[Task]:
+    use = facts.derived.uses[stream.id]
+    is_consumed = use.consumers or _has_advanced(stream, facts)
+    return [] if is_consumed else [task for task in use.readers if is_live(task, facts.pipeline)]
 
 
 def _not_consumed(stream: Stream, facts: Facts) -> Signal | None:
@@ -41,7 +52,7 @@ def _not_consumed(stream: Stream, facts: Facts) -> Signal | None:
         problem = "No visible task consumes these streams, but a task whose SQL is hidden might"
         facts.remark(problem, supply("procedures"), stream)
         return None
-    advanced = bool(stream.stale_after and facts.now and stream.stale_after - facts.now > thresholds.JUST_ADVANCED)
+    advanced = _has_advanced(stream, facts)
     live = any(is_live(task, facts.pipeline) for task in use.readers)
     return Signal(
         Severity.HIGH if live and not advanced else Severity.MEDIUM,
@@ -62,6 +73,7 @@ RULE = Rule(
     (Stream,),
     _not_consumed,
     stage=Stage.RISKS,
+    needs=(readable_sql("whether anything consumes these streams", of=_readers_that_have_not_moved_it),),
     source="task SQL",
     explains=_explains,
     headline="is read but never consumed",

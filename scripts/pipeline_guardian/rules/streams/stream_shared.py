@@ -16,6 +16,7 @@ from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.missed_rows.last_runs import last_success_before
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow, lost_to_a_reader
@@ -55,6 +56,11 @@ def _shared(stream: Stream, facts: Facts) -> Signal | None:
     )
 
 
+def _rivals(stream: Stream, facts: Facts) -> list[Task]:
+    live = [task for task in facts.derived.uses[stream.id].readers if is_live(task, facts.pipeline)]
+    return live if len(live) > 1 else []
+
+
 def _has_had_nothing(task: Task, since: Instant) -> bool:
     success = task.history.last_success
     return success is not None and success.finished < since
@@ -79,6 +85,7 @@ RULE = Rule(
     (Stream,),
     _shared,
     stage=Stage.STATES,
+    needs=(readable_sql("whether several tasks consume these streams", of=_rivals),),
     source="task SQL",
     traits=Trait.LOSES_DATA | Trait.HAS_RIVAL_CONSUMERS,
     windows=_windows,

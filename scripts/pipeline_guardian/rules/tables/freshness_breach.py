@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.evidence import Gap, unread
+from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.objects import (
@@ -34,7 +34,7 @@ def _breach(each: Object, facts: Facts) -> Signal | None:
         cause = Cause.UNKNOWN if age.limited_by == each.id else Cause.UPSTREAM
         return Signal(Severity.HIGH, cause, evidence, onset=age.as_of + required, related=(age.limited_by,))
     if through_the_chain is None or facts.now is None:
-        facts.gaps.append(unread("A freshness requirement was not checked for", _SUPPLY_HISTORY, each.id))
+        facts.gaps.append(Gap("A freshness requirement was not checked for", _SUPPLY_HISTORY, each.id))
     elif through_the_chain.at_least:
         problem = "A freshness requirement was met as far as the history goes, but part of the chain has none, for"
         facts.remark(problem, _SUPPLY_HISTORY, each)

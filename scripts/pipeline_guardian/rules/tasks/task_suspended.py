@@ -14,6 +14,7 @@ from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED, TASK_SUCCEE
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_a_reason
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import a_clock
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import found_on, stale_stream_above
 from pipeline_guardian.rules.signals.current_failure import failing
@@ -148,6 +149,7 @@ RULE = Rule(
     (Task,),
     _suspended,
     stage=Stage.STATES,
+    needs=(a_clock(lambda task, _: task.suspended and task.suspended_on),),
     source="tasks",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.SUSPENDED,
     explained_by=_explained_by,

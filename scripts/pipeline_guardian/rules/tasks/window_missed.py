@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Outcome
-from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice.backfill_invariants import WINDOW_COVERED
 from pipeline_guardian.rules.advice.steps import BACKFILL
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Candidates, Rule, Stage
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow, of_a_recovered_task
 from pipeline_guardian.rules.signals.causal_links import found_on
@@ -45,6 +47,12 @@ def _window_missed(task: Task, facts: Facts) -> Signal | None:
     )
 
 
+def _if_it_failed_and_runs_again(task: Task, facts: Facts) -> list[Task]:
+    """A stream keeps the rows for the next run."""
+    has_recovered = task.history.failures.count and task.history.latest is task.history.last_success
+    return [task] if has_recovered and not facts.pipeline.before(task, Stream, Role.GATES) else []
+
+
 def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     return of_a_recovered_task(finding.subject, facts) if isinstance(finding.subject, Task) else iter(())
 
@@ -59,6 +67,11 @@ RULE = Rule(
     (Task,),
     _window_missed,
     stage=Stage.RISKS,
+    needs=(
+        readable_sql(
+            "whether these have loaded the rows that their failed runs missed", of=_if_it_failed_and_runs_again
+        ),
+    ),
     source="task_history and its SQL",
     traits=Trait.NEEDS_A_COUNT,
     explained_by=_explained_by,

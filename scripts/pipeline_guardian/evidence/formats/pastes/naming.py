@@ -7,7 +7,7 @@ from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, LOAD_ALIA
 from pipeline_guardian.evidence.formats.pastes.results import Result
 from pipeline_guardian.evidence.formats.pastes.statements import PIPE_STATUS_CALL, objects_named_in
 from pipeline_guardian.evidence.rows import column_key
-from pipeline_guardian.model.evidence import Gap, unread
+from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.patterns import regex
 
@@ -91,7 +91,7 @@ def names_cut_short(result: Result, place: str) -> list[Gap]:
         counts = Counter(map(str, result.cells(column, may_matter=_has_dots)))
         if any(count > 1 and cell.endswith(_CUT_SHORT) for cell, count in counts.items()):
             problem = f"The values of {column.upper()} were cut short, so rows could not be told apart, at"
-            return [unread(problem, "Print them whole, as show(max_width=1000) does.", place)]
+            return [Gap(problem, "Print them whole, as show(max_width=1000) does.", place)]
     return []
 
 

@@ -21,7 +21,7 @@ from pipeline_guardian.evidence.formats.pastes.unused import unused_result
 from pipeline_guardian.evidence.formats.pastes.values import results_in
 from pipeline_guardian.evidence.numbers import DecimalMark, marks_shown
 from pipeline_guardian.evidence.rows import Origin, Row
-from pipeline_guardian.model.evidence import EvidenceError, Gap, unread
+from pipeline_guardian.model.evidence import EvidenceError, Gap, remark
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.timestamps import TimeFormat, day_comes_first
@@ -31,7 +31,7 @@ _COLUMN_NAME = regex(r"[a-z_][\w$?]*(?:\([\w*]*\))?")
 _STARTS_WITH_NO_YEAR = regex(r'"(?![,\]"]|\d{4})')
 # The collector's first statement gives the role and the account beside the time.
 _BESIDE_THE_TIME = {"role", "account", "current_role()"}
-_TOTAL = Gap("These rows are totals or notes, and were skipped", "Nothing needs to be done.")
+_TOTAL = remark("These rows are totals or notes, and were skipped", "Nothing needs to be done.")
 
 
 class Paste(Struct):
@@ -92,7 +92,7 @@ def _take(result: Result, paste: Paste, prefix: str, settings: Settings, inciden
         paste.gaps.append(Gap(problem, "Include the NAME column, or pass --as DATASET.", place, matters))
     elif not result.unreadable:
         remedy = "An empty result has no columns, and can mean a missing privilege: check with SHOW GRANTS TO ROLE."
-        paste.gaps.append(Gap("These results are empty", remedy, place))
+        paste.gaps.append(remark("These results are empty", remedy, place))
     paste.gaps += _unread_parts(result, prefix, place)
 
 
@@ -104,13 +104,13 @@ def _shows_a_fault(result: Result) -> bool:
 def _unread_parts(result: Result, prefix: str, place: str) -> Iterator[Gap]:
     if result.hides_columns:
         remedy = "Use to_string() in pandas, or show(max_width=1000) in Snowpark."
-        yield unread("Some columns were left out when this table was printed", remedy, place)
+        yield Gap("Some columns were left out when this table was printed", remedy, place)
     if result.rows_left_out:
         problem = f"The footer counts {result.rows_left_out:,} more rows than were pasted, for the table at"
-        yield unread(problem, "Paste every row, or narrow the query.", place)
+        yield Gap(problem, "Paste every row, or narrow the query.", place)
     if count := len(result.unreadable):
         problem = f"{count} {'row' if count == 1 else 'rows'} could not be read, at"
-        yield from (unread(problem, "Copy them again, whole.", prefix + each) for each in result.unreadable)
+        yield from (Gap(problem, "Copy them again, whole.", prefix + each) for each in result.unreadable)
 
 
 def _decimal_mark(result: Result, dataset: str) -> DecimalMark | None:

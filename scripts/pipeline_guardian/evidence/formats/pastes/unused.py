@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pipeline_guardian.evidence.formats.pastes.columns import COMMON, KNOWN
 from pipeline_guardian.evidence.formats.pastes.results import Result
-from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.patterns import regex
 
 
@@ -16,7 +16,7 @@ class Unused(NamedTuple):
     shares: frozenset[str]
 
     def gap(self, place: str) -> Gap:
-        return Gap(f"The rows of {self.title} are not used, and were skipped", "Nothing needs to be done.", place)
+        return remark(f"The rows of {self.title} are not used, and were skipped", "Nothing needs to be done.", place)
 
 
 def _unused(title: str, marks: str, shares: str = "") -> Unused:

@@ -7,7 +7,22 @@ import time
 
 import pytest
 
-from builders import BAD_COLUMN, DAY, LAST_HOUR, ago, broken, bundle, pipe, run, runs, status, suspended, table, task
+from builders import (
+    BAD_COLUMN,
+    DAY,
+    LAST_HOUR,
+    ROOT,
+    ago,
+    broken,
+    bundle,
+    pipe,
+    run,
+    runs,
+    status,
+    suspended,
+    table,
+    task,
+)
 from loopback.receiver import Receiver
 from pipeline_guardian.cli.main import main
 from pipeline_guardian.notify import posting
@@ -265,3 +280,10 @@ def test_a_week_of_checks_sends_one_message_when_each_incident_starts_and_one_wh
     assert [(names[each["dedup_key"]], each["event_action"]) for each in events] == [
         (f"D.S.{name}", action) for name in ("FLAPS", "STEADY", "BRIEF", "STEADY") for action in ("trigger", "resolve")
     ]
+
+
+def test_a_released_state_opens_and_its_unsent_message_is_sent_once(check, tmp_path):
+    released = (ROOT / "fixtures/released/1/state-with-an-unsent-message.json").read_text()
+    (tmp_path / "state.json").write_text(released)
+    (event,) = check((ROOT / "fixtures/failing-task.json").read_text())
+    assert event["dedup_key"] == json.loads(released)["report"]["incidents"][0]["id"]

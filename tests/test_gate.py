@@ -14,6 +14,7 @@ from builders import (
     LOADER,
     ROOT,
     WHEN_FALSE,
+    ago,
     bundle,
     load_case,
     report_of,
@@ -21,6 +22,7 @@ from builders import (
     runs,
     seen,
     stream,
+    table,
     task,
 )
 from commands import COMMAND
@@ -161,7 +163,8 @@ SKIPS = runs("T", 5 * HOUR, HOUR, 5, state="SKIPPED", error_message=WHEN_FALSE)
     [
         ([GATED, run("T", 6 * HOUR), SKIPS], "OUT", True, False),
         ([GATED, SKIPS], "OUT", True, False),
-        ([GATED, run("T", 30), SKIPS[-1]], "OUT", False, False),
+        ([GATED, run("T", 30), SKIPS[-1]], "OUT", False, True),
+        ([GATED, run("T", 30), table("OUT", last_altered=ago(30))], "OUT", False, False),
         (GATED, "OUT", False, True),
         (GATED, "D.S.OTU", False, True),
         ([GATED, run("T", 30)], "OTHER.S.OUT", False, False),

@@ -17,7 +17,10 @@ _NAMED, _NEAREST = 5, 20
 def all_gaps(facts: Facts) -> list[Gap]:
     pipeline = facts.pipeline
     observed = (gap for task in pipeline.all(Task) for gap in observed_only(task, pipeline.bodies.get(task.id)))
-    return [*facts.evidence.gaps, *pipeline.unseen, *observed, *facts.gaps, *unmatched_requirements(facts)]
+    gaps = [*facts.evidence.gaps, *pipeline.unseen, *observed, *facts.gaps, *unmatched_requirements(facts)]
+    # A general remark adds nothing to a gap that asks for the same thing, and names who needs it.
+    asked_for = {gap.remedy for gap in gaps if gap.fails_gate}
+    return [gap for gap in gaps if gap.fails_gate or gap.subject or gap.remedy not in asked_for]
 
 
 def sentence_of(alike: list[Gap], shown: Callable[[str], str]) -> str:

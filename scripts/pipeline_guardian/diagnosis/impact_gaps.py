@@ -31,6 +31,13 @@ _CAN_BREAK_A_READER = (
     *(Action.DROP, Action.REPLACE, Action.REDEFINE, Action.RENAME, Action.SWAP, Action.REVOKE),
     *(Action.DROP_COLUMN, Action.RENAME_COLUMN, Action.RETYPE_COLUMN, Action.REQUIRE_VALUE),
 )
+_OF_RUNS = (
+    "`task_history`",
+    "`copy_history`",
+    "`dynamic_table_refresh_history`",
+    "`alert_history`",
+    "`table_dml_history`",
+)
 _NEVER_READ = (Domain.TASK, Domain.TASK_GRAPH, Domain.PIPE, Domain.ALERT, Domain.MONITOR)
 _ROLE_UNKNOWN = remark(
     "The change drops or replaces these roles, and the evidence does not show which roles rely on their privileges",
@@ -52,7 +59,7 @@ _CLONE_UNKNOWN = remark(
 
 def of_the_evidence(evidence: Evidence, *, has_objects: bool) -> Iterator[Gap]:
     """What it lacks about runs and loads does not bear on a change."""
-    yield from (gap for gap in evidence.gaps if gap.fails_gate)
+    yield from (gap for gap in evidence.gaps if gap.fails_gate and (gap.bears_on or gap.subject) not in _OF_RUNS)
     if evidence.typed:
         yield _SNAPSHOT
     elif not (has_objects or evidence.unseen):

@@ -162,7 +162,7 @@ def _of_a_tool(tool: Tool, value: dict[str, Any], prefix: str) -> Document:
         remedy = "dbt's manifest.json and run_results.json are."
         gap = remark("These files of dbt's are not used", remedy, path)
         if any(result.get("status") in ("error", "runtime error") for result in records(value, "results")):
-            gap = Gap("dbt found a source that is too old, which was not judged, in", "See dbt's own output.", path)
+            gap = Gap("A source failed dbt's freshness check, and was not judged, in", "See dbt's own output.", path)
         return replace(_empty(prefix), gaps=[gap])
     return replace(
         _empty(prefix, "Terraform" if tool is Tool.TERRAFORM else "dbt"), artifacts=[Artifact(tool, path, value)]

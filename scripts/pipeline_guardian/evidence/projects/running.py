@@ -16,7 +16,7 @@ from pipeline_guardian.model.records import replace
 from pipeline_guardian.sql.commands import Command
 from pipeline_guardian.sql.ddl import read_commands
 from pipeline_guardian.sql.procedures import arguments_of, scan_procedure
-from pipeline_guardian.sql.tokens import HOLE
+from pipeline_guardian.sql.tokens import HOLE, Type
 from pipeline_guardian.sql.verbs import Reader
 
 _CHANGES_NO_DEFINITION = (
@@ -121,7 +121,7 @@ class Run:
         if command.is_unclosed:
             return Unknown.UNCLOSED
         if command.domain:
-            if command.name is None:
+            if command.name is None or _alters_something_templated(command):
                 return Unknown.TEMPLATED
             return Unknown.AMBIGUOUS if len(self._names.fitting(command.name, command.domain)) > 1 else None
         if command.verb == "EXECUTE":
@@ -173,6 +173,14 @@ class Run:
             is_in_a_file = defined and not defined.place.resource
             place = Place(defined.place.file, command.line) if defined and is_in_a_file else caller.place
             yield Placed(replace(command, role=caller.command.role), place, caller.cadence)
+
+
+def _alters_something_templated(command: Command) -> bool:
+    """Such as the column that it drops. A new column or a setting's value breaks no reader."""
+    tokens = command.tokens
+    holes = (index for index, token in enumerate(tokens.items) if HOLE in token.text and token.type is not Type.STRING)
+    is_of_a_table = command.verb == "ALTER" and command.domain is not None and command.domain.namespace is Domain.TABLE
+    return is_of_a_table and any(tokens.word(index - 1) != "=" for index in holes) and tokens.find(0, "ADD") is None
 
 
 def _misspells_its_kind(command: Command) -> bool:

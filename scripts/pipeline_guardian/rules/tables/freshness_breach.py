@@ -2,22 +2,39 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.graph.data_age import DataAge, last_current
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.names import name_as_given
-from pipeline_guardian.model.objects import (
-    Object,
-)
+from pipeline_guardian.model.objects import Object, Table, Task
 from pipeline_guardian.model.settings import matches
-from pipeline_guardian.model.times import iso, spoken
+from pipeline_guardian.model.times import HOUR, Seconds, iso, latest, spoken
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
+from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Answer, Candidates, Case, Invariant, Phase, Rule, Stage, Step
 from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
 
 _SUPPLY_HISTORY = "Supply the history of what feeds it."
+
+
+def _long_unwritten(table: Object, required: Seconds) -> DataAge | None:
+    """The DML history runs hours late, so only a silence that it shows whole counts."""
+    if not isinstance(table, Table):
+        return None
+    written = next((hour.start + HOUR for hour in reversed(table.volume.hours) if hour.rows), None)
+    written = written and latest(written, last_current(table))
+    return DataAge(written, table.id) if written and (table.volume.through or 0.0) - written > required else None
+
+
+def _has_only_runs_to_show(table: Object, facts: Facts) -> bool:
+    """A run that succeeds need not write."""
+    if not isinstance(table, Table) or not facts.settings.about(table.id).freshness:
+        return False
+    is_seen_written = table.last_altered or table.volume.hours or last_current(table)
+    return not is_seen_written and bool(facts.pipeline.before(table, Task))
 
 
 def _breach(each: Object, facts: Facts) -> Signal | None:
@@ -25,7 +42,8 @@ def _breach(each: Object, facts: Facts) -> Signal | None:
     if required is None or not each.deployed:
         return None
     through_the_chain = facts.data_ages.get(each.id)
-    age = min(filter(None, (through_the_chain, facts.derived.last_arrivals.get(each.id))), default=None)
+    ages = through_the_chain, facts.derived.last_arrivals.get(each.id), _long_unwritten(each, required)
+    age = min(filter(None, ages), default=None)
     if age is not None and facts.now is not None and facts.now - age.as_of > required:
         evidence = (
             f"its data is {spoken(facts.now - age.as_of)} old through the whole chain, held back by"
@@ -69,6 +87,13 @@ RULE = Rule(
     (Object,),
     _breach,
     stage=Stage.EFFECTS,
+    needs=(
+        the_dataset(
+            "table_dml_history",
+            "A freshness requirement rests on runs alone, and nothing shows a write to",
+            unmet=_has_only_runs_to_show,
+        ),
+    ),
     source="the graph",
     traits=Trait.DATA_IS_LATE,
     explained_by=_explained_by,

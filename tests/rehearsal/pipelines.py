@@ -84,6 +84,13 @@ ON_A_STREAM = {
         " WHEN NOT MATCHED AND s.METADATA$ACTION = 'INSERT' THEN INSERT (id, amount) VALUES (s.id, s.amount)",
         changes=("updates", "deletes", "null keys"),
     ),
+    "mirror that renames the stream's mark": Pipeline(
+        "MERGE INTO tgt t USING (SELECT id, amount, METADATA$ACTION AS change FROM strm"
+        " QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY METADATA$ACTION DESC) = 1) s ON t.id = s.id"
+        " WHEN MATCHED AND s.change = 'DELETE' THEN DELETE WHEN MATCHED THEN UPDATE SET amount = s.amount"
+        " WHEN NOT MATCHED AND s.change = 'INSERT' THEN INSERT (id, amount) VALUES (s.id, s.amount)",
+        changes=("updates", "deletes"),
+    ),
     "mirror that marks its deletes": Pipeline(
         f"MERGE INTO tgt t USING ({ONE_CHANGE_EACH}) s ON t.id = s.id"
         " WHEN MATCHED AND s.METADATA$ACTION = 'DELETE' THEN UPDATE SET is_gone = TRUE"
@@ -173,6 +180,19 @@ ON_THE_CLOCK = {
         "INSERT INTO tgt SELECT DATE_TRUNC('hour', CURRENT_TIMESTAMP()), COUNT(*) FROM src WHERE ts >= DATEADD(hour, "
         "-2, CURRENT_TIMESTAMP())",
         "hr TIMESTAMP_LTZ, n INT",
+    ),
+    "count of the last week": Pipeline(
+        "INSERT INTO tgt (day, n) SELECT CURRENT_DATE(), COUNT(DISTINCT id) FROM src"
+        " WHERE CAST(ts AS DATE) BETWEEN CURRENT_DATE() - 7 AND CURRENT_DATE() - 1",
+        "day DATE, n INT",
+        key=("day",),
+        schedule=DAILY,
+    ),
+    "total of the month so far": Pipeline(
+        "INSERT INTO tgt (day, n) SELECT CURRENT_DATE() - 1, SUM(amount) FROM src"
+        " WHERE ts >= DATE_TRUNC('month', CURRENT_DATE() - 1) AND ts < CURRENT_DATE()",
+        "day DATE, n INT",
+        schedule=DAILY,
     ),
     "yesterday's count": Pipeline(
         "INSERT INTO tgt (day, n) SELECT CURRENT_DATE() - 1, COUNT(*) FROM src WHERE CAST(ts AS DATE) = "

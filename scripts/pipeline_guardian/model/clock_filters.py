@@ -21,6 +21,15 @@ class ClockFilter(Struct, frozen=True):
     lower: Limit
     upper: Limit | None
     table: Name | None = None
+    # Each run writes totals under its own date, as a rolling count does, so no later run makes up for it.
+    dates_its_totals: bool = False
+    # The time between two runs, where the schedule shows it.
+    interval: Seconds = 0.0
+
+    @property
+    def reach(self) -> Seconds:
+        """How much of the time before it one run stands for."""
+        return self.interval if self.dates_its_totals else self.lower.back or 0.0
 
     @property
     def width(self) -> Seconds | None:

@@ -15,10 +15,12 @@ from pipeline_guardian.sql.clock_limits import UNKNOWN, limit_of, unit_of, whole
 from pipeline_guardian.sql.rewriting import Rewrite
 from pipeline_guardian.sql.row_conditions import RowCondition, row_conditions, table_of
 from pipeline_guardian.sql.trees import (
+    aggregates,
     clocks_in,
     column_name,
     column_names,
     function_name,
+    is_the_time_of_the_load,
     output_name,
     tables_in,
     tree_of,
@@ -73,7 +75,15 @@ class FilterReader:
             self.filters.by_something_hidden |= any(map(is_shifted, self.stamps))
         uppers = {id(bound.condition.scope): bound.limit for bound in reversed(self.bounds) if not bound.is_lower}
         lowers = (bound for bound in self.bounds if bound.is_lower)
-        clocks = (ClockFilter(bound.limit, uppers.get(id(bound.condition.scope)), bound.table) for bound in lowers)
+        clocks = (
+            ClockFilter(
+                bound.limit,
+                uppers.get(id(bound.condition.scope)),
+                bound.table,
+                _dates_its_totals(tree, bound, self.stamps),
+            )
+            for bound in lowers
+        )
         self.filters.clocks = sorted(
             clocks, key=lambda clock: -math.inf if clock.lower.back is None else clock.lower.back
         )
@@ -157,6 +167,27 @@ class FilterReader:
             )
         else:
             self.filters.by_something_hidden = True
+
+
+def _dates_its_totals(tree: exp.Expr, bound: Bound, stamps: list[exp.Expr]) -> bool:
+    """Totals that are grouped by the rows' own time are worked out again by any run that reaches them."""
+    selects, filtered = list(tree.find_all(exp.Select)), column_names(bound.condition.node)
+    totals = [select for select in selects if any(map(aggregates, select.selects))]
+    if not totals or any(
+        filtered & column_names(item) for one in totals for item in one.selects if not aggregates(item)
+    ):
+        return False
+    is_grouped = any(select.args.get("group") for select in totals)
+    dating = {id(clock) for clock in stamps if not (is_grouped and is_the_time_of_the_load(clock))}
+    dates = [
+        item
+        for one in selects
+        for item in one.selects
+        if not column_names(item) and dating.intersection(map(id, clocks_in(item)))
+    ]
+    if isinstance(tree, exp.Merge):
+        return any(output_name(item) in column_names(tree.args["on"]) for item in dates if tree.args.get("on"))
+    return bool(dates)
 
 
 def is_shifted(clock: exp.Expr) -> bool:

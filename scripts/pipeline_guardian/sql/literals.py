@@ -62,7 +62,9 @@ def _is_structural_text(tokens: Tokens, index: int) -> bool:
     text, before = tokens[index].text, tokens.word(index - 1)
     if before == "INTERVAL":
         return interval_length(text) is not None or (text.isdecimal() and len(text) < 5)
-    if text.upper() in ("INSERT", "DELETE", "TRUE", "FALSE"):
+    if text.upper() in ("INSERT", "DELETE"):  # a stream's mark is often tested under another name
+        return True
+    if text.upper() in ("TRUE", "FALSE"):
         return any("METADATA$" in tokens[index - back].text.upper() for back in range(2, 6))
     is_a_unit = before == "(" and tokens.word(index - 2) in _TAKES_A_UNIT and text.upper() in TIME_UNITS
     return is_a_unit or (len(text) < 60 and bool(_pattern(_STRUCTURAL_TEXT).fullmatch(text)))

@@ -81,11 +81,19 @@ def _entries(
         yield entry(invariant, finding.subject, onset, params)
     by_loader: dict[str, list[MissedWindow]] = defaultdict(list)
     for window in windows:
-        if window.loader and not window.is_checked_elsewhere and (not window.catches_up or window.must_deliver_by):
+        if window.loader and not window.is_checked_elsewhere and _needs_proof(window):
             by_loader[window.loader.id].append(window)
     for node, own in by_loader.items():
         loader = facts.pipeline[node]
         yield entry(WINDOW_COVERED, loader, _earliest(own) or earliest_possible(loader, facts), window_params(own))
+
+
+def _needs_proof(window: MissedWindow) -> bool:
+    """A table with no source, such as a log of runs, has nothing to be compared with."""
+    steps = window.feed.steps if window.feed else ()
+    if window.catches_up is None:
+        return not steps or any(step.reads or step.unknowns for step in steps)
+    return not window.catches_up or window.must_deliver_by is not None
 
 
 def _earliest(windows: list[MissedWindow]) -> Instant | None:

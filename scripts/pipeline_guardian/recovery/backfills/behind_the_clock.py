@@ -80,7 +80,7 @@ class ClockBackfill:
 
     def _windows_meet(self) -> bool:
         clock, step = self._feed.clock, self._runs.step
-        width = clock and clock.width is not None and (clock.width or clock.lower.unit)
+        width = clock and clock.width is not None and max(clock.width, clock.lower.unit)
         return bool(width and step and abs(width - step) <= step / 20 and self._runs.is_regular)
 
     def _rewritten(self, tree: clock_setting.Tree, run: str, until: str) -> clock_setting.Tree:
@@ -260,7 +260,8 @@ class ClockBackfill:
     def _is_a_missed_window(self, run: str, until: str) -> str:
         """A later run on the same day may take the very rows that a missed one would have."""
         narrowest = min(self._lowers, key=lambda bound: math.inf if bound.limit.back is None else bound.limit.back)
-        edge = narrowest.edge
+        is_dated = self._feed.clock and self._feed.clock.dates_its_totals and not self._tiles
+        edge = None if is_dated else narrowest.edge
         if self._is_widened:
             return ""
         if edge is None or not (self._tiles or narrowest.limit.unit >= (self._runs.step or 0.0)):
@@ -299,7 +300,7 @@ class ClockBackfill:
 
     def _comparison(self, ledger: Ledger | None) -> Comparison:
         start, runs = owed_since(self._situation, self._task), self._runs
-        reach = round((self._feed.clock and self._feed.clock.lower.back) or 0)
+        reach = round(self._feed.clock.reach) if self._feed.clock else 0
 
         def up_to(run: str) -> str:
             return f"DATEADD(SECOND, {-reach}, {run})"

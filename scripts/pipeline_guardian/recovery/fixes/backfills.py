@@ -29,7 +29,8 @@ def backfill(situation: Situation) -> Written | None:
     action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
     if first.must_deliver_by and first.must_deliver_by > now:
         action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
-    notes = dict.fromkeys(filter(None, (part.action for part in parts)))
+    tables = [f"For {window.table.id}: " if lacking[1:] else "" for window, _, _ in lacking[:_MOST_TABLES]] + [""]
+    notes = dict.fromkeys(table + part.action for table, part in zip(tables, parts, strict=False) if part.action)
     holds = {root.id: root for part in parts for root in part.holds}
     owners = {task.owner for _, _, task in lacking}
     return Written(

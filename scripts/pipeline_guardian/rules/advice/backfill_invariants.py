@@ -89,7 +89,7 @@ def _window_covered(case: Case) -> Answer:
 def window_params(windows: list[MissedWindow]) -> dict[str, Any]:
     """Of one object's windows."""
     ends, limits = [each.end for each in windows], [each.must_deliver_by for each in windows]
-    reaches = [each.feed.clock.lower.back or 0.0 if each.feed and each.feed.clock else 0.0 for each in windows]
+    reaches = [each.feed.clock.reach if each.feed and each.feed.clock else 0.0 for each in windows]
     return {
         "tables": sorted({each.table.id for each in windows}),
         "end": iso(max(filter(None, ends))) if ends and all(ends) else None,

@@ -35,6 +35,9 @@ def _cut(instant: Instant, unit: Seconds, zone: tzinfo) -> Instant:
 
 def must_succeed_by(clock: ClockFilter, last_good: Instant, schedule: Schedule | None) -> Instant | None:
     """The latest run that still reaches back to where the last good one stopped. Days begin as its schedule's do."""
+    if clock.dates_its_totals:  # a retry stands for the run that failed, until the next is nearly due
+        first, second = (tick_after(schedule, last_good, number) if schedule else None for number in (1, 2))
+        return second - min(thresholds.LATE_RUN, (second - first) / 2) if first and second else None
     if clock.width is None:
         return None
     zone = schedule.zone if isinstance(schedule, Cron) else UTC

@@ -9,6 +9,8 @@ from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.clock_filters import ClockFilter, Filters
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Stored, Stream, Task, View
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.schedules import usual_interval
 from pipeline_guardian.model.statements import ADDS_NO_ROWS, Statement, Verb
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.sql.tokens import HOLE
@@ -77,6 +79,9 @@ def _feed(task: Task, table: Object, statements: list[Statement], written: Colle
     clocks = [] if is_rebuilt else [clock for each in filters for clock in each.clocks]
     others = {each.table for each in clocks} - leading if leading and len(read) > 1 and None not in leading else set()
     clocks = [each for each in clocks if each.table not in others or not (streams or each.table)]
+    schedule = facts.pipeline.root_of(task).schedule
+    if clocks and schedule:
+        clocks[0] = replace(clocks[0], interval=usual_interval(schedule, facts.now or 0.0))
     catches_up: bool | None
     if streams:
         catches_up, why = True, f"{streams[0].id} keeps them until {task.id} runs again, unless it goes stale first."

@@ -98,6 +98,8 @@ def of_a_stopped_task(task: Task, facts: Facts) -> Iterator[MissedWindow]:
 
 
 def takes_only(task: Task, clock: ClockFilter) -> str:
+    if clock.dates_its_totals:
+        return f"{task.id} writes totals under the date of each run"
     if clock.width is None:
         return f"{task.id} filters on the clock"
     return f"{task.id} loads only {spoken(clock.width or clock.lower.unit)} of rows on each run"
@@ -121,7 +123,7 @@ def _behind_the_clock(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) 
 
 def _span(gap: ClockGap, clock: ClockFilter) -> tuple[Instant | None, Instant]:
     start = first_missed_row(clock, gap.last_good) if gap.last_good else None
-    return start, max(gap.next_good - (clock.lower.back or 0.0), start or 0.0)
+    return start, max(gap.next_good - clock.reach, start or 0.0)
 
 
 def uncovered_gaps(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) -> list[ClockGap]:

@@ -8,6 +8,7 @@ from rehearsal.play import rehearse, workplace
 # Odd and even seeds take turns, and so do the collector and raw rows.
 EVERY_KIND = [pytest.param(*kind, seed, marks=pytest.mark.rehearsal) for seed, kind in enumerate(KINDS)]
 A_FEW = [
+    ("replaced source", "change log", 102),
     ("stale stream", "mirror", 0),
     ("lost its grant, on the clock", "append", 1),
     ("replaced stage", "for 9 days", 2),

@@ -159,7 +159,11 @@ def test_a_replaced_source_is_undropped_before_its_retention_ends():
     replace = query("CREATE OR REPLACE TABLE src (id INT)", 150)
     report = report_with_runbook(STALE, replace, table("SRC", retention_time=3))
     assert report["incidents"][0]["deadline"] == ago(150 - 3 * DAY)
-    assert printed(STALE, replace)[:2] == ["ALTER TABLE D.S.SRC RENAME TO D.S.SRC_REPLACED", "UNDROP TABLE D.S.SRC"]
+    assert printed(STALE, replace)[:3] == [
+        "ALTER TASK D.S.T SUSPEND",
+        "ALTER TABLE D.S.SRC RENAME TO D.S.SRC_REPLACED",
+        "UNDROP TABLE D.S.SRC",
+    ]
 
 
 def test_there_is_no_undrop_without_time_travel():
@@ -169,7 +173,7 @@ def test_there_is_no_undrop_without_time_travel():
 
 def test_a_table_that_was_replaced_twice_is_undropped_by_its_id():
     replaces = [query("CREATE OR REPLACE TABLE src (id INT)", at) for at in (150, 90)]
-    assert printed(STALE, replaces)[1].startswith("UNDROP TABLE IDENTIFIER(<the id of the old one>")
+    assert printed(STALE, replaces)[2].startswith("UNDROP TABLE IDENTIFIER(<the id of the old one>")
 
 
 def evidence_of_every_kind():

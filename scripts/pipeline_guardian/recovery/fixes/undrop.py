@@ -1,13 +1,15 @@
 """Brings back a table that was dropped or replaced, while Time Travel still has it."""
 
 import re
+from collections.abc import Iterator
 
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name, printed, quoted
-from pipeline_guardian.model.objects import Stream
+from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
 from pipeline_guardian.recovery.operations import Attempt, If, Note, Operation, Query, Set, Stop, Tell, Transaction
 from pipeline_guardian.recovery.situation import Situation, Written, owner_of
 from pipeline_guardian.rules.advice.count_queries import tables_of
@@ -56,7 +58,24 @@ def undrop(situation: Situation) -> Written | None:
     action = f"Rename the new {found.label}, UNDROP the old one, and copy the new rows in."
     # Rows could be written to the old table until the statement ended.
     unchanged_at = suspect.lead.log.ended(event) + 1
-    return Written(action, _in_place_of_the_new_one(name, old, event.at, unchanged_at, situation), role)
+    restore = _in_place_of_the_new_one(name, old, event.at, unchanged_at, situation)
+    # A stream that comes back must not hand its task new rows ahead of the older ones that are still to be moved in.
+    stale = (finding.subject for finding in situation.together_with if isinstance(finding.subject, Stream))
+    readers = (
+        task
+        for stream in sorted([*streams, *stale], key=lambda stream: stream.id)
+        for task in facts.derived.uses[stream.id].readers
+    )
+    roots = list({root.id: root for root in map(facts.pipeline.root_of, readers) if not root.suspended}.values())
+    return Written(action, [*_suspending(roots, role), *restore], role, holds=roots)
+
+
+def _suspending(roots: list[Task], back_to: Name | str) -> Iterator[Operation]:
+    """With no known role to go back to, the operator's own must do."""
+    for root in roots:
+        yield from lookups.use_role(root.owner) if isinstance(back_to, tuple) else ()
+        yield from (*lookups.use_warehouse(root), *suspend_and_wait(root))
+    yield from lookups.use_role(back_to[0]) if roots and isinstance(back_to, tuple) else ()
 
 
 def _in_place_of_the_new_one(

@@ -287,3 +287,12 @@ def test_a_released_state_opens_and_its_unsent_message_is_sent_once(check, tmp_p
     (tmp_path / "state.json").write_text(released)
     (event,) = check((ROOT / "fixtures/failing-task.json").read_text())
     assert event["dedup_key"] == json.loads(released)["report"]["incidents"][0]["id"]
+
+
+def test_a_truncated_history_resolves_nothing(check):
+    (opened,) = check(BROKEN)
+    fixed = bundle(broken(BAD_COLUMN), runs("T", -55, -115, -175), at=-180)
+    posted = check(fixed | {"coverage": {"task_history": {"status": "truncated"}}})
+    assert actions(posted) == ["trigger"] and posted[0]["dedup_key"] != opened["dedup_key"]
+    posted = check(fixed | {"observed_at": ago(-185)})
+    assert ("resolve", opened["dedup_key"]) in [(each["event_action"], each["dedup_key"]) for each in posted]

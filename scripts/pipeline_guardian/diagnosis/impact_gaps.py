@@ -66,16 +66,21 @@ def of_the_evidence(evidence: Evidence, *, has_objects: bool) -> Iterator[Gap]:
         yield _NOTHING_DEPLOYED
 
 
-def hidden_readers(catalog: Catalog, before: Derived) -> Iterator[Gap]:
-    """SQL that cannot be read matters only if the change could break a reader of something that is there today."""
+def _could_break_a_reader(catalog: Catalog, before: Derived) -> bool:
+    """Of something that is there today."""
     made: set[object] = set()
     for each in catalog.log:
-        change, is_there = each.change, before.pipeline.find(each.change.name) is not None
-        if each.statement.command.creates and not is_there:
+        change = each.change
+        if each.statement.command.creates and before.pipeline.find(change.name) is None:
             made.add(each.key)
         if change.action in _CAN_BREAK_A_READER and change.domain not in _NEVER_READ and each.key not in made:
-            break
-    else:
+            return True
+    return False
+
+
+def hidden_readers(catalog: Catalog, before: Derived) -> Iterator[Gap]:
+    """SQL that cannot be read matters only to a change that could break it."""
+    if not _could_break_a_reader(catalog, before):
         return
     for gap in before.pipeline.unseen:
         node = gap.bears_on or gap.subject

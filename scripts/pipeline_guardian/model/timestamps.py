@@ -118,3 +118,8 @@ def _spelled(text: str, time_format: TimeFormat) -> datetime:
             tzinfo=ZoneInfo(name) if "/" in name else timezone(timedelta(hours=_OFFSETS[name.upper()]))
         )
     return moment + timedelta(seconds=float((found["s"] or "0").replace(",", ".")))
+
+
+def instant_or_none(text: str | None) -> Instant | None:
+    """Reads back a time from a report."""
+    return parse_time(text)[0] if text else None

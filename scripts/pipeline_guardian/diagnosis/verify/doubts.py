@@ -1,6 +1,8 @@
 """Why the newer evidence cannot clear an object, although one of its checks passes."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
 
 from pipeline_guardian.diagnosis.gaps import all_gaps, datasets_on, sentence_of
 from pipeline_guardian.diagnosis.pseudonyms import pseudonyms_for
@@ -19,6 +21,10 @@ class Doubts:
             about = gap.bears_on or gap.subject
             self._gaps[about if about in facts.pipeline.graph or about.startswith("`") else None].append(gap)
 
+    @cached_property
+    def _shown(self) -> Callable[[str], str]:
+        return pseudonyms_for(self._facts).subject
+
     def about(self, subject: Object) -> tuple[str, str] | None:
         """What is wrong or missing, and what would settle it."""
         facts = self._facts
@@ -31,5 +37,5 @@ class Doubts:
         datasets |= {"`streams`" for each in facts.pipeline.inputs(subject, Table) if not each.listed}
         for key in (None, *(each.id for each in near), *sorted(datasets)):
             for gap in self._gaps.get(key, ()):
-                return sentence_of([gap], pseudonyms_for(facts).subject).rstrip("."), "evidence without that gap"
+                return sentence_of([gap], self._shown).rstrip("."), "evidence without that gap"
         return None

@@ -26,8 +26,8 @@ from pipeline_guardian.model.reports.verification import (
     OverallResult,
     Verification,
 )
-from pipeline_guardian.model.times import DAY, LATEST, Instant, iso, iso_or_none
-from pipeline_guardian.model.timestamps import parse_time
+from pipeline_guardian.model.times import DAY, LATEST, iso, iso_or_none
+from pipeline_guardian.model.timestamps import instant_or_none
 from pipeline_guardian.rules.advice.backfill_invariants import WINDOW_COVERED
 from pipeline_guardian.rules.catalog import INVARIANT_BY_CHECK
 from pipeline_guardian.rules.engine.facts import Facts
@@ -40,10 +40,6 @@ _COUNTED = {
     "both sides": "a comparison of the table with its source, taken as the loader's owner and in its time zone",
     "the table": "the source's row counts over that time, and the table's own",
 }
-
-
-def _instant(text: str | None) -> Instant | None:
-    return parse_time(text)[0] if text else None
 
 
 def _answer(invariant: Invariant, case: Case) -> Answer:
@@ -67,7 +63,7 @@ def _settled_by(invariant: InvariantEntry, check: Invariant | None, obstacle: st
 class Verifier:
     def __init__(self, before: Report, facts: Facts) -> None:
         self._before, self._facts = before, facts
-        self._since = _instant(before.observed_at)
+        self._since = instant_or_none(before.observed_at)
         self._nodes = {safe_name(node): node for node in facts.pipeline.graph}
         self._doubts = Doubts(facts)
 
@@ -102,7 +98,7 @@ class Verifier:
         )
 
     def _hole(self, invariant: InvariantEntry, subject: Object) -> tuple[str, str] | None:
-        start = max(_instant(invariant.onset) or LATEST, (self._since or 0.0) - DAY)
+        start = max(instant_or_none(invariant.onset) or LATEST, (self._since or 0.0) - DAY)
         start, reaches = min(start, self._since or 0.0), history_of(subject).since
         if self._before.collector_ingestion.partial and reaches is not None and reaches > start:
             why = "the earlier evidence was not whole, and the newer history does not reach back over it"
@@ -115,9 +111,10 @@ class Verifier:
             return Unproven("this version does not know the check")
         if node is None:
             return Unproven("the object is not in the evidence")
-        since = _instant(invariant.since) or self._since or 0.0
+        since = instant_or_none(invariant.since) or self._since or 0.0
         return _answer(
-            check, Case(self._facts.pipeline[node], self._facts, since, _instant(invariant.onset), invariant.params)
+            check,
+            Case(self._facts.pipeline[node], self._facts, since, instant_or_none(invariant.onset), invariant.params),
         )
 
     def recreated_streams(self) -> list[InvariantEntry]:

@@ -20,27 +20,30 @@ def backfill(situation: Situation) -> Written | None:
     from pipeline_guardian.recovery.backfills.tables import backfill_of  # sqlglot is slow to import
 
     parts = [backfill_of(window, feed, task, situation) for window, feed, task in lacking[:_MOST_TABLES]]
+    notes = [
+        f"For {window.table.id}: {part.action}" if lacking[1:] else part.action
+        for (window, _, _), part in zip(lacking, parts, strict=False)
+        if part.action
+    ]
     if left_out := lacking[_MOST_TABLES:]:
         names = listing(window.table for window, _, _ in left_out)
-        parts.append(Written(f"No statement is printed for {names}, so write those by hand.", needs_a_person=True))
+        notes.append(f"No statement is printed for {names}, so write those by hand.")
     first, now = lacking[0][0], situation.facts.now or 0.0
     span = f"from {readable(first.start)}" if first.start else "from as early as the source allows"
     span += f" to {readable(first.end)}" if first.end else " on" if first.start else ""
     action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
     if first.must_deliver_by and first.must_deliver_by > now:
         action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
-    tables = [f"For {window.table.id}: " if lacking[1:] else "" for window, _, _ in lacking[:_MOST_TABLES]] + [""]
-    notes = dict.fromkeys(table + part.action for table, part in zip(tables, parts, strict=False) if part.action)
     holds = {root.id: root for part in parts for root in part.holds}
     owners = {task.owner for _, _, task in lacking}
     return Written(
-        " ".join([action, *notes]),
+        " ".join([action, *dict.fromkeys(notes)]),
         [operation for part in parts for operation in part.operations],
         owner_of(first.loader if len(owners) == 1 else None, "task"),
         is_safe_twice=any(part.operations for part in parts),
         holds=list(holds.values()),
         comparisons=[comparison for part in parts for comparison in part.comparisons],
-        needs_a_person=any(part.needs_a_person for part in parts),
+        needs_a_person=bool(left_out) or any(part.needs_a_person for part in parts),
     )
 
 

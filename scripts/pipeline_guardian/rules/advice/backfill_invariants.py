@@ -6,17 +6,13 @@ from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.objects import Pipe, Stored, Stream, Task, history_of
 from pipeline_guardian.model.times import HOUR, Instant, iso, latest
-from pipeline_guardian.model.timestamps import parse_time
+from pipeline_guardian.model.timestamps import instant_or_none
 from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Case, Invariant, Unproven
 from pipeline_guardian.rules.missed_rows.backfilled import backfills_of, counts_agree, is_accepted, is_backfilled
 from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.rules.signals.counts import disagreements
-
-
-def _instant(text: str | None) -> Instant | None:
-    return parse_time(text)[0] if text else None
 
 
 def is_covered(case: Case, tables: list[str], end: Instant) -> Answer:
@@ -50,7 +46,7 @@ def backfill_recorded(case: Case) -> Answer:
     stream = case.subject if isinstance(case.subject, Stream) else None
     if stream and case.params.get("was_stale") and _was_read_after_all(stream, case):
         return "the stream was kept, and its tasks have read it since, so it lost nothing"
-    end = latest(stream.created_on if stream else None, _instant(case.params.get("end")), case.onset) or 0.0
+    end = latest(stream.created_on if stream else None, instant_or_none(case.params.get("end")), case.onset) or 0.0
     return is_covered(case, case.params.get("tables", []), end)
 
 
@@ -75,7 +71,7 @@ def _delivered_again(case: Case) -> Instant | None:
 
 def _window_covered(case: Case) -> Answer:
     params, delivered, subject = case.params, _delivered_again(case), case.subject
-    ended, limit = _instant(params.get("end")), _instant(params.get("must_deliver_by"))
+    ended, limit = instant_or_none(params.get("end")), instant_or_none(params.get("must_deliver_by"))
     if limit and delivered and delivered <= limit:
         return f"it delivered again by {iso(delivered)}, in time to take the rows that it had missed"
     if ended is None and delivered:

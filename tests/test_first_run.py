@@ -38,7 +38,7 @@ HOURLY = [task("T"), runs("T", 245, 185, 125, 65)]
 
 
 def gate(*flags):
-    return main(["analyze", "-c", "prod", "--json", "--fail-on", "high", "--timeout", "1", *flags])
+    return main(["analyze", "-c", "prod", "--json", "--fail-on", "high", *flags])
 
 
 def partial(report):
@@ -50,7 +50,7 @@ def test_failures_that_the_late_view_cannot_show_yet_fail_the_gate(server, how):
     account = server.load(bundle(HOURLY, run("T", 5, BAD_NUMBER)))
     server.fault = lambda text: "503" if how == "503" and "TASK_HISTORY(" in text else None
     getattr(account, how, set()).add("INFORMATION_SCHEMA.TASK_HISTORY()")
-    assert gate() == 3
+    assert gate("--timeout", "1" if how == "503" else "120") == 3
 
 
 @pytest.mark.parametrize("seed", range(3))

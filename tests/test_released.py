@@ -1,5 +1,6 @@
 """Files that earlier releases wrote. They are never regenerated."""
 
+import json
 import tomllib
 
 import pytest
@@ -11,15 +12,21 @@ from pipeline_guardian.cli.analyze import FORMATS
 from pipeline_guardian.cli.main import main
 from pipeline_guardian.evidence.formats.schemas import load_schema
 
-RELEASED = ROOT / "fixtures/released/1"
+FIRST = ROOT / "fixtures/released/1"
+LATEST = FIRST / "4bca7fc"
+
+
+@pytest.fixture(params=[FIRST, LATEST], ids=["bf3124e", "4bca7fc"])
+def released(request):
+    return request.param
 
 
 @pytest.mark.parametrize(
     ("name", "source"),
     [("failing-task", "failing-task.json"), ("silent-pipe", "incidents/dp-sns-subscription-deleted.json")],
 )
-def test_a_released_receipt_is_verified_and_gives_its_diagnosis(name, source):
-    receipt = load_case(RELEASED / f"receipt-{name}.json")
+def test_a_released_receipt_is_verified_and_gives_its_diagnosis(released, name, source):
+    receipt = load_case(released / f"receipt-{name}.json")
     Draft202012Validator(load_schema("receipt")).validate(receipt)
     report = analyze(receipt)
     assert (report["collector_ingestion"]["integrity"], report["collector_ingestion"]["partial"]) == ("verified", False)
@@ -27,27 +34,34 @@ def test_a_released_receipt_is_verified_and_gives_its_diagnosis(name, source):
 
 
 @pytest.mark.parametrize("form", [form for form in FORMATS if form != "sql"])
-def test_a_released_report_opens_in_every_view(form, capsys):
-    assert main(["analyze", "--format", form, "--fail-on", "high", str(RELEASED / "report-failing-task.json")]) == 1
+def test_a_released_report_opens_in_every_view(released, form, capsys):
+    assert main(["analyze", "--format", form, "--fail-on", "high", str(released / "report-failing-task.json")]) == 1
     assert "SHOP.CORE.MERGE_ORDERS" in capsys.readouterr().out
 
 
-def test_a_released_reports_incident_is_still_ongoing():
-    earlier = load_case(RELEASED / "report-failing-task.json")
-    report = analyze(load_case(RELEASED / "receipt-failing-task.json"), previous=earlier)
+def test_a_released_reports_incident_is_still_ongoing(released):
+    earlier = load_case(released / "report-failing-task.json")
+    report = analyze(load_case(released / "receipt-failing-task.json"), previous=earlier)
     assert [(each["id"], each["status"]) for each in report["incidents"]] == [
         (earlier["incidents"][0]["id"], "ongoing")
     ]
 
 
 @pytest.mark.parametrize("kind", ["task", "stream", "pipe"])
-def test_a_released_report_can_be_verified(kind):
-    settings = tomllib.loads((ROOT / "fixtures/verify/stream/pipeline-guardian.toml").read_text())
-    before, after = load_case(RELEASED / f"report-before-{kind}.json"), ROOT / f"fixtures/verify/{kind}/mended.json"
+def test_a_released_report_can_be_verified(released, kind):
+    backfills = ROOT / f"fixtures/verify/{kind}/pipeline-guardian.toml"
+    settings = tomllib.loads(backfills.read_text()) if backfills.exists() else {}
+    before, after = load_case(released / f"report-before-{kind}.json"), ROOT / f"fixtures/verify/{kind}/mended.json"
     assert verify(before, load_case(after), settings=settings)["result"] == "mended"
 
 
-def test_released_settings_apply():
-    settings = tomllib.loads((RELEASED / "settings.toml").read_text())
-    report = analyze(load_case(RELEASED / "receipt-failing-task.json"), settings=settings)
+def test_released_settings_apply(released):
+    settings = tomllib.loads((FIRST / "settings.toml").read_text())
+    report = analyze(load_case(released / "receipt-failing-task.json"), settings=settings)
     assert report["incidents"][0]["owner"] == "data-platform"
+
+
+@pytest.mark.parametrize("path", sorted(LATEST.glob("report-*.json")), ids=lambda path: path.stem)
+def test_a_released_report_loses_nothing_when_it_is_read(path, capsys):
+    assert main(["analyze", "--json", str(path)]) == 0
+    assert json.loads(capsys.readouterr().out) == load_case(path)

@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from builders import ROOT, load_case
-from pipeline_guardian.api.diagnosing import diagnose
+from pipeline_guardian.answers.diagnose import diagnose
 from pipeline_guardian.collect.session.gate import STATEMENTS
 from pipeline_guardian.collect.worksheet import queries_page
 from pipeline_guardian.evidence.datasets.page import datasets_page

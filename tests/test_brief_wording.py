@@ -3,7 +3,7 @@
 import pytest
 
 from builders import BAD_COLUMN, BAD_NUMBER, DAY, NO_QUOTA, ago, broken, bundle, copy, dynamic, pipe, query, stream
-from pipeline_guardian.api.diagnosing import diagnose
+from pipeline_guardian.answers.diagnose import diagnose
 from pipeline_guardian.render.brief import render_brief
 from pipeline_guardian.render.text import render_text
 

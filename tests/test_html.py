@@ -7,7 +7,7 @@ import pytest
 
 from builders import BAD_NUMBER, HOUR, NO_QUOTA, ROOT, broken, bundle, load_case, query, run, runs, stream, task
 from pipeline_guardian import analyze
-from pipeline_guardian.api.diagnosing import diagnose
+from pipeline_guardian.answers.diagnose import diagnose
 from pipeline_guardian.render.html.page import render_html
 from shapes import hostile, layers
 

@@ -6,8 +6,8 @@ import pytest
 
 from builders import ROOT, bundle, copy, load_case, pipe, procedure, report_of, run, table, task
 from pipeline_guardian import analyze
+from pipeline_guardian.evidence.objects.exposed_secrets import may_be_a_credential
 from pipeline_guardian.evidence.privacy.errors import read_failure, redacted_error
-from pipeline_guardian.evidence.privacy.exposed_secrets import may_be_a_credential
 from pipeline_guardian.evidence.privacy.labels import safe_label, safe_paths
 
 LEAKS = ROOT / "fixtures/leaks"

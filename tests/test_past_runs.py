@@ -6,21 +6,7 @@ import pytest
 
 from bench import traces
 from bench.simulator import World
-from builders import (
-    BAD_NUMBER,
-    DAY,
-    HOUR,
-    ago,
-    bundle,
-    dynamic,
-    edges,
-    origins,
-    query,
-    refresh,
-    report_of,
-    run,
-    task,
-)
+from builders import BAD_NUMBER, DAY, HOUR, ago, bundle, dynamic, edges, origins, query, refresh, report_of, run, task
 from pipeline_guardian import analyze
 
 LOAD = "INSERT INTO src SELECT * FROM ext WHERE site = 'hush'"

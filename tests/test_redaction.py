@@ -25,9 +25,9 @@ from builders import (
     view,
 )
 from pipeline_guardian import analyze
+from pipeline_guardian.answers.saved_reports import read_report
 from pipeline_guardian.cli.analyze import FORMATS
 from pipeline_guardian.cli.main import main
-from pipeline_guardian.evidence.formats.reports import read_report
 from pipeline_guardian.evidence.privacy.errors import read_failure, redacted_error
 from pipeline_guardian.evidence.privacy.labels import safe_labels
 from pipeline_guardian.render.brief import render_brief

@@ -9,14 +9,14 @@ from builders import BAD_NUMBER, DAY, HOUR, LOADER, bundle, copy, pipe, run, run
 from loopback.account import Account
 from pipeline_guardian import EvidenceError, analyze, verify
 from pipeline_guardian.evidence.formats.schemas import load_schema
-from pipeline_guardian.evidence.reader import read_evidence
+from pipeline_guardian.evidence.reader import read_bundle
 
 HOURLY = range(5, 5 * DAY, HOUR)
 
 
 def hours(receipt):
     histories = (
-        getattr(each, "history", None) or getattr(each, "loads", None) for each in read_evidence(receipt).objects
+        getattr(each, "history", None) or getattr(each, "loads", None) for each in read_bundle(receipt).objects
     )
     return [(each.total, each.hours) for each in histories if each]
 

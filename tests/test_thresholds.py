@@ -4,7 +4,7 @@ import pytest
 
 from builders import DAY, HOUR, bundle, copy, dynamic, pipe, seen, status, stream, suspended
 from pipeline_guardian import analyze
-from pipeline_guardian.rules import thresholds
+from pipeline_guardian.model import thresholds
 from threshold_cases import baselines, incidents, pipes, reasons, runs, severity
 
 SIDES = runs.SIDES | pipes.SIDES | baselines.SIDES | incidents.SIDES | reasons.SIDES

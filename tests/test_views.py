@@ -21,8 +21,8 @@ from builders import (
 )
 from commands import guardian
 from pipeline_guardian import analyze
-from pipeline_guardian.api.diagnosing import diagnose
-from pipeline_guardian.api.focusing import focus
+from pipeline_guardian.answers.diagnose import diagnose
+from pipeline_guardian.answers.focus import focus
 from pipeline_guardian.cli import status as status_command
 from pipeline_guardian.cli.analyze import FORMATS
 from pipeline_guardian.cli.main import main

@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pipeline_guardian.api import EvidenceError, analyze, impact, verify
+    from pipeline_guardian.api import analyze, impact, verify
+    from pipeline_guardian.model.evidence import EvidenceError
 
 __all__ = ["EvidenceError", "analyze", "impact", "verify"]
 

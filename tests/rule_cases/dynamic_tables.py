@@ -1,15 +1,4 @@
-from builders import (
-    BAD_NUMBER,
-    DAY,
-    LOADER,
-    ago,
-    dynamic,
-    refresh,
-    run,
-    table,
-    task,
-    view,
-)
+from builders import BAD_NUMBER, DAY, LOADER, ago, dynamic, refresh, run, table, task, view
 
 NO_TRACKING = "Change tracking is not enabled or has been missing for the time range requested on table 'SRC'."
 

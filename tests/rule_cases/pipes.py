@@ -1,14 +1,4 @@
-from builders import (
-    BAD_NUMBER,
-    DAY,
-    HOUR,
-    ago,
-    copy,
-    pipe,
-    status,
-    task,
-    typed,
-)
+from builders import BAD_NUMBER, DAY, HOUR, ago, copy, pipe, status, task, typed
 
 EVERY_TEN = [copy("P", at) for at in (230, 220, 210, 200)]
 

@@ -1,14 +1,4 @@
-from builders import (
-    BAD_NUMBER,
-    FROM_A_STREAM,
-    LAST_HOUR,
-    ago,
-    run,
-    runs,
-    stream,
-    task,
-    typed,
-)
+from builders import BAD_NUMBER, FROM_A_STREAM, LAST_HOUR, ago, run, runs, stream, task, typed
 
 FOUR_FAILURES = [runs("T", 365), runs("T", 305, 245, 185, 125, error=BAD_NUMBER), runs("T", 65, 5)]
 CASES = {

@@ -1,16 +1,4 @@
-from builders import (
-    BAD_NUMBER,
-    DAY,
-    HOUR,
-    ago,
-    procedure,
-    run,
-    stream,
-    suspended,
-    table,
-    task,
-    view,
-)
+from builders import BAD_NUMBER, DAY, HOUR, ago, procedure, run, stream, suspended, table, task, view
 
 DRAIN = "INSERT INTO out SELECT * FROM st"
 TWO_STEPS = f"BEGIN {DRAIN}; INSERT INTO log SELECT * FROM out; END"

@@ -1,5 +1,5 @@
 from builders import BAD_NUMBER, HOUR, NOW, ago, run, task
-from pipeline_guardian.rules.signals.shortfall import find_shortfall
+from pipeline_guardian.flow.shortfall import find_shortfall
 from threshold_cases import severity
 
 END = int(NOW.timestamp() // 3600)

@@ -1,17 +1,4 @@
-from builders import (
-    DAY,
-    HOUR,
-    LOADER,
-    READER,
-    changed,
-    copy,
-    report_of,
-    run,
-    runs,
-    stream,
-    suspended,
-    task,
-)
+from builders import DAY, HOUR, LOADER, READER, changed, copy, report_of, run, runs, stream, suspended, task
 
 TIMEOUT = "Statement reached its statement or warehouse timeout of 3,600 second(s) and was canceled."
 

@@ -1,8 +1,8 @@
 from itertools import accumulate
 
 from builders import DAY, HOUR, NOW, ago, commit, copy, pipe, report_of, status, table
+from pipeline_guardian.flow.rhythm import Rhythm
 from pipeline_guardian.model.times import MINUTE
-from pipeline_guardian.rules.signals.rhythm import Rhythm
 from threshold_cases import cause, severity
 
 GAP = "PIPE_NOTIFICATION_GAP"

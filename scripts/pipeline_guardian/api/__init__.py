@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from pipeline_guardian.api.diagnosing import check_the_fix, diagnose, incident_before
-from pipeline_guardian.evidence.formats.reports import read_report
+from pipeline_guardian.answers.diagnose import check_the_fix, diagnose, incident_before
+from pipeline_guardian.answers.saved_reports import read_report
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.reports.fields import as_dict
 
@@ -57,6 +57,6 @@ def impact(
     `change` is {"sql_files": {"path": "text"}}, or a parsed Terraform plan. `against` is anything that analyze takes.
     It is as pure as analyze, and raises EvidenceError likewise.
     """
-    from pipeline_guardian.api.foreseeing import foresee
+    from pipeline_guardian.answers.impact import foresee
 
     return as_dict(foresee(change, against, as_of=as_of, settings=settings))

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from pipeline_guardian.answers.examination import examine
 from pipeline_guardian.collect.collector import Collector
 from pipeline_guardian.collect.doctor import Doctor
 from pipeline_guardian.collect.receipt.sealing import as_bundle, seal
@@ -15,11 +16,11 @@ from pipeline_guardian.collect.scope import Scope
 from pipeline_guardian.collect.session.connection import connect
 from pipeline_guardian.collect.session.gate import Gate, ResultRow
 from pipeline_guardian.collect.session.profiles import find_profile
-from pipeline_guardian.diagnosis.report import examine
-from pipeline_guardian.evidence.reader import read_evidence
+from pipeline_guardian.evidence.reader import read_bundle
 from pipeline_guardian.graph.build import build_pipeline
-from pipeline_guardian.incidents.why.troubles import troubles_in
+from pipeline_guardian.incidents.why.follow_ups import follow_ups_for
 from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.names import Name, name_as_given
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import Report
@@ -27,7 +28,6 @@ from pipeline_guardian.model.reports.doctor import Checkup
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import MINUTE
 from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.model.troubles import Trouble
 
 Touched = Sequence[tuple[Domain, Name]]
 
@@ -41,7 +41,7 @@ class Account(Struct, frozen=True):
     ) -> dict[str, Any]:
         """A sealed receipt. It explains the faults that it shows, or else holds what a change's impact depends on."""
         collector = Collector(Gate(self.send), scope, progress)
-        collector.run(_troubles if about_to_change is None else partial(_needs_of_a_change, about_to_change))
+        collector.run(_follow_ups if about_to_change is None else partial(_needs_of_a_change, about_to_change))
         return seal(collector, self.profile)
 
     def doctor(self, scope: Scope, *, hide_names: bool = False) -> Checkup:
@@ -75,13 +75,13 @@ def scope_for_verifying(before: Report, asked: Scope, *, reach_the_onset: bool) 
     return replace(asked, reach_back_to=min(onsets)) if reach_the_onset and onsets else asked
 
 
-def _troubles(collector: Collector) -> list[Trouble]:
-    return troubles_in(examine(read_evidence(as_bundle(collector)), Settings()))
+def _follow_ups(collector: Collector) -> list[FollowUpRequest]:
+    return follow_ups_for(examine(read_bundle(as_bundle(collector)), Settings()))
 
 
-def _needs_of_a_change(touched: Touched, collector: Collector) -> list[Trouble]:
+def _needs_of_a_change(touched: Touched, collector: Collector) -> list[FollowUpRequest]:
     """The columns of the touched tables, and the grants of each role that owns something that uses them."""
-    pipeline, now = build_pipeline(read_evidence(as_bundle(collector))), collector.now
+    pipeline, now = build_pipeline(read_bundle(as_bundle(collector))), collector.now
     tables = [table for domain, name in touched if domain.namespace is Domain.TABLE and (table := pipeline.find(name))]
     users = [
         pipeline[node] for each in tables for node in (*pipeline.graph.pred[each.id], *pipeline.graph.succ[each.id])
@@ -89,7 +89,9 @@ def _needs_of_a_change(touched: Touched, collector: Collector) -> list[Trouble]:
     uses = (*touched, *((Domain.TABLE, each.name) for each in tables))
     datasets = frozenset(["columns", "grants"])
     owners = dict.fromkeys(each.owner for each in users) or {None: None}
-    return [Trouble(now - MINUTE, now, now, uses, owner, datasets, None, (), (), None) for owner in owners if uses]
+    return [
+        FollowUpRequest(now - MINUTE, now, now, uses, owner, datasets, None, (), (), None) for owner in owners if uses
+    ]
 
 
 def _version(distribution: str) -> str:

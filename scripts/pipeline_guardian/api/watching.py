@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pipeline_guardian.api.diagnosing import AsOf, GivenSettings, facts_of, readable_errors
-from pipeline_guardian.diagnosis.endings import Endings
-from pipeline_guardian.diagnosis.report import build_report
+from pipeline_guardian.answers.diagnose import AsOf, GivenSettings, facts_of, readable_errors
+from pipeline_guardian.answers.endings import Endings
+from pipeline_guardian.answers.report import build_report
 from pipeline_guardian.model.notifications import Announced
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.reports.diagnosis import Report
+from pipeline_guardian.model.thresholds import OLDEST_EVIDENCE as OLDEST_EVIDENCE
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.rules.thresholds import OLDEST_EVIDENCE as OLDEST_EVIDENCE
 
 
 class Check(NamedTuple):

@@ -4,18 +4,16 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from pipeline_guardian.api.diagnosing import script_for
-from pipeline_guardian.api.focusing import focus
-from pipeline_guardian.api.gating import judge
+from pipeline_guardian.answers.diagnose import script_for
+from pipeline_guardian.answers.focus import focus
+from pipeline_guardian.answers.gate import judge
+from pipeline_guardian.answers.saved_reports import read_report
 from pipeline_guardian.cli.exits import CommandError, Exit
 from pipeline_guardian.cli.inputs import gather_evidence, read_document
 from pipeline_guardian.cli.output import note, write_json, write_page
 from pipeline_guardian.cli.reports import add_evidence_arguments, get_report
 from pipeline_guardian.cli.settings import settings_of
-from pipeline_guardian.evidence.formats.reports import read_report
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.fields import SEVERITIES
 
 FORMATS = (

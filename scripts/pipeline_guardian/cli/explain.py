@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from pipeline_guardian.api.names import unknown
+from pipeline_guardian.answers.typed_names import unknown
 from pipeline_guardian.cli.exits import Exit
 from pipeline_guardian.cli.output import write_json, write_page
 

@@ -29,9 +29,10 @@ from pipeline_guardian.evidence.formats.exports import (
 )
 from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text
 from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_evidence
+from pipeline_guardian.evidence.formats.tool_outputs import NotRead, tool_that_wrote
 from pipeline_guardian.evidence.formats.workbooks import END_OF_SHEET
-from pipeline_guardian.evidence.projects.artifacts import NotRead, tool_that_wrote
-from pipeline_guardian.evidence.projects.file_kinds import (
+from pipeline_guardian.model.evidence import EvidenceError
+from pipeline_guardian.projects.file_kinds import (
     HEAD,
     LARGEST_CODE,
     WORKBOOKS,
@@ -43,7 +44,6 @@ from pipeline_guardian.evidence.projects.file_kinds import (
     kind_of_file,
     only_illustrates,
 )
-from pipeline_guardian.model.evidence import EvidenceError
 
 # In a folder of pastes, a file up to this size is read whatever its first lines hold.
 _SMALL = 1_000_000

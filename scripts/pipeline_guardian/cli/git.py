@@ -13,11 +13,11 @@ from pipeline_guardian.cli.inputs import read_text
 from pipeline_guardian.cli.output import note
 from pipeline_guardian.evidence.formats.documents import Named
 from pipeline_guardian.evidence.formats.pastes.decoding import decode_text
+from pipeline_guardian.evidence.formats.tool_outputs import NotRead, Tool
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.projects.artifacts import NotRead, Tool
-from pipeline_guardian.evidence.projects.file_kinds import LARGEST_CODE, FileKind, definitions_in, kind_of_file
-from pipeline_guardian.evidence.projects.order import is_an_undo_migration
 from pipeline_guardian.model.evidence import Gap
+from pipeline_guardian.projects.file_kinds import LARGEST_CODE, FileKind, definitions_in, kind_of_file
+from pipeline_guardian.projects.order import is_an_undo_migration
 
 _REGULAR_FILES = ("100644", "100755")
 _REMEDIES = {

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from pipeline_guardian.api.foreseeing import foresee, holds_a_plan, touched_by_the_change
+from pipeline_guardian.answers.impact import foresee, holds_a_plan, touched_by_the_change
 from pipeline_guardian.cli.analyze import add_gate_arguments, gate, write_report
 from pipeline_guardian.cli.exits import CommandError, Exit
 from pipeline_guardian.cli.inputs import read_inputs, read_text

@@ -3,7 +3,7 @@
 import math
 from argparse import ArgumentParser, Namespace
 
-from pipeline_guardian.api.inspecting import inspect, names_a_run
+from pipeline_guardian.answers.inspection import inspect, names_a_run
 from pipeline_guardian.cli.exits import Exit
 from pipeline_guardian.cli.inputs import gather_evidence
 from pipeline_guardian.cli.output import write_json, write_page

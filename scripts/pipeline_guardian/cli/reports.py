@@ -2,13 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from pipeline_guardian.api.diagnosing import report_of
+from pipeline_guardian.answers.diagnose import report_of
 from pipeline_guardian.cli.inputs import gather_evidence
 from pipeline_guardian.cli.live import add_live_arguments
 from pipeline_guardian.cli.settings import add_reading_arguments, settings_of
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 
 
 def add_evidence_arguments(parser: ArgumentParser) -> None:

@@ -9,21 +9,23 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline_guardian.api.focusing import focus
-from pipeline_guardian.api.watching import OLDEST_EVIDENCE, check
+from pipeline_guardian.answers.focus import focus
+from pipeline_guardian.answers.saved_reports import read_report
+from pipeline_guardian.api.watching import check
 from pipeline_guardian.cli.crashes import as_command_error
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.files import check_writable, write_privately
 from pipeline_guardian.cli.inputs import gather_evidence, read_document
 from pipeline_guardian.cli.output import note
 from pipeline_guardian.cli.settings import settings_of
-from pipeline_guardian.evidence.formats.reports import is_report, read_report
+from pipeline_guardian.evidence.formats.envelopes import is_report
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import without_secrets
 from pipeline_guardian.model.notifications import State
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.fields import as_dict
+from pipeline_guardian.model.thresholds import OLDEST_EVIDENCE
 from pipeline_guardian.notify.notifier import Notifier
 from pipeline_guardian.notify.posting import NotSetUp
 

@@ -5,16 +5,14 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-from pipeline_guardian.api.diagnosing import diagnose, status_of
+from pipeline_guardian.answers.diagnose import diagnose, status_of
 from pipeline_guardian.cli.exits import CommandError, Exit
 from pipeline_guardian.cli.live import logged_in, read_scope, unless_empty, was_cut_short
 from pipeline_guardian.cli.output import note, write_json, write_page
 from pipeline_guardian.cli.reports import add_evidence_arguments, get_report
 from pipeline_guardian.cli.settings import settings_of
 from pipeline_guardian.evidence.formats.documents import Named
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 
 SUMMARY = "one line for each pipeline: state, last delivery, lag, and where it is stuck"
 

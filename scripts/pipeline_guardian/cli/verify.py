@@ -4,17 +4,15 @@ import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from pipeline_guardian.api.diagnosing import check_the_fix, incident_before
-from pipeline_guardian.api.focusing import focus
+from pipeline_guardian.answers.diagnose import check_the_fix, incident_before
+from pipeline_guardian.answers.focus import focus
 from pipeline_guardian.cli.exits import CommandError, Exit
 from pipeline_guardian.cli.inputs import read_inputs
 from pipeline_guardian.cli.live import add_live_arguments, collect_receipt, read_scope, refuse_unused_scope
 from pipeline_guardian.cli.output import write_json, write_page
 from pipeline_guardian.cli.settings import add_reading_arguments, settings_of
 from pipeline_guardian.evidence.formats.documents import Named
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 
 SUMMARY = "test an incident's post-fix invariants against newer evidence"
 

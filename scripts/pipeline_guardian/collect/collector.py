@@ -18,15 +18,15 @@ from pipeline_guardian.collect.statements import CHANGES, DYNAMIC_GRAPH, DYNAMIC
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.declaration import Dataset
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
-from pipeline_guardian.evidence.reader import read_evidence
+from pipeline_guardian.evidence.reader import read_bundle
 from pipeline_guardian.graph.build import build_pipeline
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.evidence import EvidenceError
+from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.model.troubles import Trouble
 
 _KINDS: dict[str, type[Object]] = {
     "tasks": Task,
@@ -61,7 +61,7 @@ class Collector:
         self._account: str | None = session["account"]
         self.window = scope.window(self.now)
 
-    def run(self, find_troubles: Callable[["Collector"], Sequence[Trouble]] = lambda collector: ()) -> None:
+    def run(self, find_follow_ups: Callable[["Collector"], Sequence[FollowUpRequest]] = lambda collector: ()) -> None:
         try:
             self._check_scope()
             self._list_pipelines()
@@ -70,7 +70,7 @@ class Collector:
             self._fetch_state(pipeline, chosen)
             self._fetch_what_has_no_runs(chosen)
             self._check_visibility(chosen)
-            self._explain(find_troubles(self))
+            self._explain(find_follow_ups(self))
         except KeyboardInterrupt:
             self.stopped = "it was interrupted"
         except ConnectionLost as lost:
@@ -85,10 +85,10 @@ class Collector:
                 name_of = partial(subject_of, DATASETS[name])
                 self.datasets[name] = Gathered().add([gathered]).keep(partial(self._in_scope, name_of))
 
-    def _explain(self, troubles: Sequence[Trouble]) -> None:
-        if not troubles:
+    def _explain(self, follow_ups: Sequence[FollowUpRequest]) -> None:
+        if not follow_ups:
             return
-        explainer = Explainer(self.gate, troubles, self.now)
+        explainer = Explainer(self.gate, follow_ups, self.now)
         known = len(self.gate.problems)
         try:
             self._gather(explainer.first_jobs())
@@ -154,7 +154,7 @@ class Collector:
         viewed = self._first_view_containers()
         for _ in range(_MOST_ROUNDS):
             pipeline = build_pipeline(
-                read_evidence({"datasets": {name: each.rows for name, each in self.datasets.items()}})
+                read_bundle({"datasets": {name: each.rows for name, each in self.datasets.items()}})
             )
             chosen = select(pipeline, self.scope)
             bodies = {node: body for node, body in pipeline.bodies.items() if isinstance(pipeline[node], Task)}

@@ -2,20 +2,20 @@
 
 from pipeline_guardian.evidence.activity.reader import read_activity
 from pipeline_guardian.evidence.coverage import coverage_gaps, coverage_of
-from pipeline_guardian.evidence.formats.documents import open_documents
-from pipeline_guardian.evidence.formats.snapshot import read_snapshots
+from pipeline_guardian.evidence.formats.documents import Document, open_documents
 from pipeline_guardian.evidence.history.loads import Files
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.objects.alerts import read_alerts
 from pipeline_guardian.evidence.objects.channels import with_channels
 from pipeline_guardian.evidence.objects.dynamic_tables import read_dynamic_tables
+from pipeline_guardian.evidence.objects.exposed_secrets import datasets_with_secrets
 from pipeline_guardian.evidence.objects.inventories import read_procedures, read_stage_urls, read_streams, read_views
 from pipeline_guardian.evidence.objects.pipes import read_pipes
+from pipeline_guardian.evidence.objects.snapshot import read_snapshots
 from pipeline_guardian.evidence.objects.tables import read_tables
 from pipeline_guardian.evidence.objects.tasks import read_tasks
-from pipeline_guardian.evidence.privacy.exposed_secrets import datasets_with_secrets
 from pipeline_guardian.evidence.timing import settle_times
-from pipeline_guardian.model.evidence import Evidence, EvidenceError, Gap, remark
+from pipeline_guardian.model.evidence import Evidence, EvidenceError, Gap
 from pipeline_guardian.model.names import free_id
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.records import replace
@@ -23,20 +23,20 @@ from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.timestamps import parse_time
 
-_DESIGN_ONLY = remark(
-    "Only the project's files were read, so nothing is known about run-time state",
-    "Add a receipt from: pipeline-guardian collect",
-)
 _NO_OBJECTS = Gap(
     "The evidence shows no task, stream, pipe, table or view",
     "Snowflake leaves out what a role cannot see. Run: pipeline-guardian doctor -c NAME",
 )
-_DEFAULTS = Settings()
 _WORST_INTEGRITY = ("mismatch", "foreign", "verified", "not_used")
 
 
-def read_evidence(value: object, as_of: object = None, settings: Settings = _DEFAULTS) -> Evidence:
-    documents = open_documents(value, settings)
+def read_bundle(bundle: object) -> Evidence:
+    """For the collector, whose rows come with no settings and no project."""
+    return read_documents(open_documents(bundle, Settings()), None, Settings())[0]
+
+
+def read_documents(documents: list[Document], as_of: object, settings: Settings) -> tuple[Evidence, Intake]:
+    """A project's files are left for `projects/`, which redacts dbt's errors with the same intake."""
     now, time_gaps = settle_times(documents, _instant(as_of, settings))
     intake = Intake([part for document in documents for part in document.parts], keep_every_run=settings.keep_every_run)
     objects = _objects(intake)
@@ -63,13 +63,9 @@ def read_evidence(value: object, as_of: object = None, settings: Settings = _DEF
         is_dated=not time_gaps,
         secrets_in=datasets_with_secrets(intake),
     )
-    if not any(document.is_of_a_project for document in documents):
-        return evidence if objects or typed else replace(evidence, gaps=(*evidence.gaps, _NO_OBJECTS))
-    from pipeline_guardian.evidence.projects.reader import with_project
-
-    if not intake.parts and not typed:
-        evidence = replace(evidence, gaps=(_DESIGN_ONLY, *(gap for document in documents for gap in document.gaps)))
-    return with_project(evidence, documents, intake)
+    if not (objects or typed or any(document.is_of_a_project for document in documents)):
+        evidence = replace(evidence, gaps=(*evidence.gaps, _NO_OBJECTS))
+    return evidence, intake
 
 
 def _wording(gap: Gap) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.statements import ADVANCES_STREAMS, Statement, Verb
 
 
-class Use(Struct):
+class StreamUse(Struct):
     # Tasks that read it or are gated on it.
     readers: list[Task] = field(default_factory=list)
     consumers: list[Task] = field(default_factory=list)
@@ -24,8 +24,8 @@ def streams_advanced_by(statement: Statement, pipeline: Pipeline) -> list[Stream
     return pipeline.behind_views(filter(None, map(pipeline.find, statement.reads)), Stream)
 
 
-def stream_uses(pipeline: Pipeline) -> dict[str, Use]:
-    uses: dict[str, Use] = defaultdict(Use)
+def stream_uses(pipeline: Pipeline) -> dict[str, StreamUse]:
+    uses: dict[str, StreamUse] = defaultdict(StreamUse)
     for task in pipeline.all(Task):
         read = pipeline.inputs(task, Stream, Role.DATA | Role.GATES)
         for stream in read:

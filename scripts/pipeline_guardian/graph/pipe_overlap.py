@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from pipeline_guardian.evidence.privacy.labels import MASK
+from pipeline_guardian.evidence.privacy.value_shapes import MASK
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, Table

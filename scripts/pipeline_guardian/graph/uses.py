@@ -1,8 +1,7 @@
 """Everything that one object depends on, inside the graph and outside it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Flag, auto
-from typing import NamedTuple, assert_never
+from typing import assert_never
 
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.graph.pipeline import Pipeline
@@ -23,33 +22,8 @@ from pipeline_guardian.model.objects import (
     of_its_kind,
 )
 from pipeline_guardian.model.statements import Statement
+from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.sql.tokens import Tokens, Type, tokenize
-
-
-class Relation(Flag):
-    ITSELF = auto()
-    READS = auto()
-    WRITES = auto()
-    # The source of a stream that it reads, or that it is.
-    STREAMS_FROM = auto()
-    CALLS = auto()
-    # A stage, its integration, or a file format.
-    LOADS_WITH = auto()
-    # A warehouse, or its resource monitor.
-    RUNS_ON = auto()
-    RUNS_AS = auto()
-    # A task that may have been its predecessor. Once that is dropped, no row says which it was.
-    FOLLOWS = auto()
-    # Another task that consumes its stream.
-    SHARES_WITH = auto()
-    # The account, and the database and schema of itself or of anything that it uses.
-    LIVES_IN = auto()
-
-
-class Use(NamedTuple):
-    relation: Relation
-    domain: Domain
-    name: Name
 
 
 def domain_of(kind: Kind) -> Domain:

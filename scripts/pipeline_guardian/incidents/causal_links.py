@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from pipeline_guardian.model.findings import Finding
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding
 
 
 def candidates_for(findings: list[Finding], facts: Facts) -> Callable[[Finding], Iterator[Finding]]:

@@ -9,18 +9,18 @@ from itertools import pairwise
 from msgspec import Struct
 from networkx.utils import UnionFind
 
-from pipeline_guardian.graph.uses import Relation
+from pipeline_guardian.changes.dropped import undrop_for
+from pipeline_guardian.changes.matcher import ChangeMatcher, MatchedChange, statement_of
 from pipeline_guardian.incidents.causal_links import candidates_for
 from pipeline_guardian.incidents.reach import Radius, Reach
 from pipeline_guardian.incidents.shared_causes import NEEDS_A_CROWD, NEEDS_TIMING, Resource, resources
-from pipeline_guardian.model.digests import short_hash
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.findings import Deadline, Finding, Severity
 from pipeline_guardian.model.projects import Place
+from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.times import Instant
-from pipeline_guardian.rules import thresholds
-from pipeline_guardian.rules.changes.blame import Blame, Suspect, statement_of
-from pipeline_guardian.rules.changes.dropped import undrop_for
+from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity
 from pipeline_guardian.rules.signals.abandoned import is_long_ago
 
 
@@ -56,7 +56,7 @@ class Incident(Struct):
         return next((each for each in deadlines if each.at > (now or 0.0)), deadlines[0] if deadlines else None)
 
 
-def find_incidents(findings: list[Finding], facts: Facts, blame: Blame) -> list[Incident]:
+def find_incidents(findings: list[Finding], facts: Facts, matcher: ChangeMatcher) -> list[Incident]:
     groups = UnionFind(findings)
     explained_by: dict[Finding, Finding] = {}
     unmuted, candidates = set(findings), candidates_for(findings, facts)
@@ -71,13 +71,13 @@ def find_incidents(findings: list[Finding], facts: Facts, blame: Blame) -> list[
     roots = [each for each in findings if each not in explained_by]
     _join_by_statement([each for each in roots if each.signal.safe_form], groups)
     shared = _join_by_resource([each for each in roots if not each.signal.safe_form], groups, facts)
-    changed = _join_by_change(roots, groups, blame)
+    changed = _join_by_change(roots, groups, matcher)
     shared = dict.fromkeys(changed, ("change",)) | shared
     members: dict[Finding, list[Finding]] = defaultdict(list)
     for finding in findings:
         members[groups[finding]].append(finding)
     reach = Reach(facts.pipeline, {finding.subject.id for finding in findings})
-    incidents = [_incident(group, explained_by, shared, changed, reach, facts, blame) for group in members.values()]
+    incidents = [_incident(group, explained_by, shared, changed, reach, facts, matcher) for group in members.values()]
     return sorted(incidents, key=lambda incident: _urgency(incident, facts))
 
 
@@ -117,13 +117,15 @@ def _join_by_statement(forecasts: list[Finding], groups: "UnionFind[Finding]") -
         groups.union(first_at.setdefault(each.signal.place, each), each)
 
 
-def _join_by_change(roots: list[Finding], groups: "UnionFind[Finding]", blame: Blame) -> dict[Finding, Suspect]:
+def _join_by_change(
+    roots: list[Finding], groups: "UnionFind[Finding]", matcher: ChangeMatcher
+) -> dict[Finding, MatchedChange]:
     """Joins the faults that one statement explains, or one session's deployment. Gives the change behind each."""
-    likeliest = {root: suspects[0] for root in roots if (suspects := blame.suspects(root))}
+    likeliest = {root: matched_changes[0] for root in roots if (matched_changes := matcher.matched_changes(root))}
     deployments: dict[object, list[Finding]] = defaultdict(list)
-    for root, suspect in sorted(likeliest.items(), key=lambda entry: entry[1].event.at):
-        deployments[suspect.event.session or statement_of(suspect.event)].append(root)
-    joined: dict[Finding, Suspect] = {}
+    for root, matched in sorted(likeliest.items(), key=lambda entry: entry[1].event.at):
+        deployments[matched.event.session or statement_of(matched.event)].append(root)
+    joined: dict[Finding, MatchedChange] = {}
     for earlier, later in (pair for found in deployments.values() for pair in pairwise(found)):
         if likeliest[later].event.at - likeliest[earlier].event.at <= thresholds.ONE_DEPLOYMENT:
             groups.union(earlier, later)
@@ -135,10 +137,10 @@ def _incident(
     group: list[Finding],
     explained_by: dict[Finding, Finding],
     shared: dict[Finding, Resource],
-    changed: dict[Finding, Suspect],
+    changed: dict[Finding, MatchedChange],
     reach: Reach,
     facts: Facts,
-    blame: Blame,
+    matcher: ChangeMatcher,
 ) -> Incident:
     rank = facts.pipeline.rank
     explains: dict[Finding | None, list[int]] = defaultdict(list)
@@ -152,7 +154,7 @@ def _incident(
             return True, -root.signal.severity, rank[root.subject.id]
         if root not in changed:
             return True, _onset(root), rank[root.subject.id]
-        return changed[root].lead.use.relation is not Relation.ITSELF, 0.0, rank[root.subject.id]
+        return changed[root].candidate.use.relation is not Relation.ITSELF, 0.0, rank[root.subject.id]
 
     first = min(explains[None], key=looked_at_first)
     ready = [(-1 if index == first else rank[group[index].subject.id], index) for index in explains[None]]
@@ -165,7 +167,7 @@ def _incident(
     origin = ordered[0]
     links = {finding: explained_by[finding] for finding in group if finding in explained_by}
     radius = reach.below({finding.subject.id for finding in group}, but=origin.subject.id)
-    undrop = next(filter(None, map(undrop_for, blame.suspects(origin)[:1])), None)
+    undrop = next(filter(None, map(undrop_for, matcher.matched_changes(origin)[:1])), None)
     key = f"i-{short_hash(origin.code, origin.subject.id)}"
     return Incident(key, ordered, links, shared.get(origin), radius, undrop.deadline if undrop else None)
 

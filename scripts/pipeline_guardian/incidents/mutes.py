@@ -2,13 +2,11 @@
 
 from pipeline_guardian.incidents.grouping import finding_id
 from pipeline_guardian.model.evidence import remark
-from pipeline_guardian.model.reports.diagnosis import (
-    MutedFinding,
-)
+from pipeline_guardian.model.findings import Finding
+from pipeline_guardian.model.reports.diagnosis import MutedFinding
 from pipeline_guardian.model.settings import matches
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding
 
 _EXPIRED = remark("A mute has expired for", "Renew it in the settings, or remove it.")
 _UNDATED = remark("The evidence has no time to judge a mute by, so it was not applied to", "Pass --as-of TIME.")

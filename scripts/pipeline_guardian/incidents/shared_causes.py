@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from pipeline_guardian.graph.error_objects import warehouse_refused
 from pipeline_guardian.model.failures import Cause, Sign
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.names import name_as_given, printed, qualify
 from pipeline_guardian.model.objects import Object, Pipe, Runner, Stream, Table
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.signals.error_objects import warehouse_refused
 
 Resource = tuple[str, ...]
 

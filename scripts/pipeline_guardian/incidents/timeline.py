@@ -2,32 +2,36 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.matcher import MatchedChange
+from pipeline_guardian.changes.sentences import what_happened
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.incidents.why.reasons import Reasons
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import DynamicTable, Loaded, history_of
 from pipeline_guardian.model.reports.diagnosis import TimelineEntry
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
-from pipeline_guardian.rules.changes.blame import Suspect
-from pipeline_guardian.rules.changes.leads import Lead
-from pipeline_guardian.rules.changes.sentences import what_happened
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
 
 _MOST_OBJECTS = 12
 
 
-def timeline(incident: Incident, suspects: list[Suspect], reasons: Reasons, facts: Facts) -> list[TimelineEntry]:
+def timeline(
+    incident: Incident, matched_changes: list[MatchedChange], reasons: Reasons, facts: Facts
+) -> list[TimelineEntry]:
     entries = [
-        TimelineEntry(at=iso(each.event.at), event="change", node_id=None, what=f"{_by(each.lead)}.")
-        for each in suspects
+        TimelineEntry(at=iso(each.event.at), event="change", node_id=None, what=f"{_by(each.candidate)}.")
+        for each in matched_changes
         if each.event.at
     ]
     own = [each for each in incident.findings if Trait.STOPS_DELIVERY in each.traits or each is incident.origin]
     entries += (entry for finding in own[:_MOST_OBJECTS] for entry in _moments(finding))
-    if (fix := reasons.blame.deployed_fix(incident.origin)) and fix.lead.event.at:
-        entries.append(TimelineEntry(at=iso(fix.lead.event.at), event="fix", node_id=None, what=f"{_by(fix.lead)}."))
+    if (fix := reasons.matcher.deployed_fix(incident.origin)) and fix.candidate.event.at:
+        entries.append(
+            TimelineEntry(at=iso(fix.candidate.event.at), event="fix", node_id=None, what=f"{_by(fix.candidate)}.")
+        )
     if deadline := incident.deadline(facts.now):
         what = f"Deadline: {deadline.reason}."
         entries.append(TimelineEntry(at=iso(deadline.at), event="deadline", node_id=None, what=what))
@@ -35,9 +39,9 @@ def timeline(incident: Incident, suspects: list[Suspect], reasons: Reasons, fact
     return sorted(distinct.values(), key=lambda each: each.at)
 
 
-def _by(lead: Lead) -> str:
-    user = lead.event.by if lead.event.source != "task_versions" else None
-    return what_happened(lead) + (f" by {lead.fault.facts.mention(user)}" if user else "")
+def _by(candidate: CandidateChange) -> str:
+    user = candidate.event.by if candidate.event.source != "task_versions" else None
+    return what_happened(candidate) + (f" by {candidate.fault.facts.mention(user)}" if user else "")
 
 
 def _moments(finding: Finding) -> Iterator[TimelineEntry]:

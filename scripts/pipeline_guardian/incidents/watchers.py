@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import Alert, Object
-from pipeline_guardian.rules.engine.finding import Finding, Trait
 
 _MOST = 20
 

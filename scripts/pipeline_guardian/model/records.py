@@ -1,5 +1,6 @@
 """What the model's Structs need beyond msgspec. A Struct is defined and copied many times faster than a dataclass."""
 
+import hashlib
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -16,3 +17,7 @@ def repr_without(record: Struct, *hidden: str) -> str:
     """For a record that holds SQL as it was typed, which may have a customer's values in it."""
     shown = (f"{name}={getattr(record, name)!r}" for name in record.__struct_fields__ if name not in hidden)
     return f"{type(record).__name__}({', '.join(shown)})"
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:12]

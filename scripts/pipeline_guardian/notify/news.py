@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.notifications import Announced, Ledger, Message
+from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.reports.diagnosis import IncidentEntry
 from pipeline_guardian.model.reports.fields import SEVERITIES
 from pipeline_guardian.model.times import DAY

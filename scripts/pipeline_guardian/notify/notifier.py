@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 
-from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.notifications import Announced, Ledger, Receiver, Service, State
+from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.reports.diagnosis import IncidentEntry, Report
 from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
 from pipeline_guardian.model.settings import Route

@@ -4,8 +4,9 @@ from msgspec import UNSET
 
 from pipeline_guardian.model.reports.diagnosis import StepEntry
 from pipeline_guardian.recovery.plan import Planned
+from pipeline_guardian.rules.advice.queries import role_of
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Phase, role_of
+from pipeline_guardian.rules.engine.rule import Phase
 
 
 def step_entry(planned: Planned, order: int, facts: Facts) -> StepEntry:

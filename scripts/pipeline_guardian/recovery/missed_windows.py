@@ -4,18 +4,19 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
+from pipeline_guardian.flow.clock_gaps import must_succeed_by
+from pipeline_guardian.flow.feeds import Feed, feeds_of
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import MissedWindowEntry
 from pipeline_guardian.model.times import iso_or_none
+from pipeline_guardian.rules.advice.missed_windows import of_a_stopped_task, takes_only, windows_of
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Trait
-from pipeline_guardian.rules.missed_rows.clock_gaps import must_succeed_by
-from pipeline_guardian.rules.missed_rows.feeds import Feed, feeds_of
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow, of_a_stopped_task, takes_only, windows_of
 
 # Each table is reached once in a report, so a report stays linear. An incident lists only so many.
 _MOST_LISTED = 20
@@ -100,7 +101,9 @@ class MissedWindows:
         for reader in [*direct, *(each for stream in streams for each in pipeline.readers(stream))]:
             if isinstance(reader, DynamicTable):
                 yield replace(inherited, table=reader)
-            feeds = feeds_of(reader, self._facts) if isinstance(reader, Task) and reader is not above.loader else ()
+            feeds = (
+                feeds_of(reader, self._facts.derived) if isinstance(reader, Task) and reader is not above.loader else ()
+            )
             for feed in (each for each in feeds if self._draws_on(each, above.table) and each.table is not above.table):
                 yield self._through(reader, feed, replace(inherited, table=feed.table))
 

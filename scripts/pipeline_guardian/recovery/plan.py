@@ -8,19 +8,20 @@ from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.incidents.why.reasons import Reasons
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.objects import Kind, Task
 from pipeline_guardian.model.records import replace
+from pipeline_guardian.recovery.context import FixContext, StepText
 from pipeline_guardian.recovery.fixes.catalog import WRITERS
 from pipeline_guardian.recovery.fixes.tasks import resume_the_root
 from pipeline_guardian.recovery.missed_windows import MissedWindows
-from pipeline_guardian.recovery.situation import Situation, Written
 from pipeline_guardian.recovery.variables import Variables
 from pipeline_guardian.rules.advice import queries
+from pipeline_guardian.rules.advice.queries import sql_of
 from pipeline_guardian.rules.advice.steps import BACKFILL, CONFIRM_THE_STATE, PROVE_IDEMPOTENCY, RESUME_AFTER_A_BACKFILL
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Trait
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Step, sql_of
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep
 from pipeline_guardian.rules.signals.idempotency import is_idempotent
 
 # One query names at most this many objects.
@@ -28,8 +29,8 @@ _MOST_IN_A_QUERY = 25
 
 
 class Planned(Struct):
-    step: Step
-    written: Written
+    step: RecoveryStep
+    written: StepText
     incident: Incident
     # Several, where one query serves them all.
     findings: list[Finding]
@@ -79,29 +80,29 @@ def _plan_of(incident: Incident, facts: Facts, reasons: Reasons, missed: MissedW
     sharing: dict[tuple[int, Kind], Planned] = {}
     findings, covered, variables = frozenset(incident.findings), set[object](), Variables()
     for finding in incident.findings:
-        situation = Situation(
+        context = FixContext(
             finding,
             facts,
             findings,
-            fault=reasons.blame.faults.get(finding),
-            suspect=next(iter(reasons.blame.suspects(finding)), None),
+            fault=reasons.matcher.faults.get(finding),
+            matched=next(iter(reasons.matcher.matched_changes(finding)), None),
             lack=reasons.missing_privilege(finding),
             remedy=reasons.remedy(finding),
-            fix_is_deployed=reasons.blame.deployed_fix(finding) is not None,
+            fix_is_deployed=reasons.matcher.deployed_fix(finding) is not None,
             windows=missed.of_finding.get(finding, ()),
             covered=covered,
             variables=variables,
         )
-        for step, written in _steps(situation, incident):
+        for step, written in _steps(context, incident):
             held = step.phase is Phase.REPLAY and not written.is_safe_twice and not _may_replay(finding, facts)
             if held:
-                proof = Planned(PROVE_IDEMPOTENCY, Written(), incident, [finding], variables)
+                proof = Planned(PROVE_IDEMPOTENCY, StepText(), incident, [finding], variables)
                 plan.setdefault((finding.subject.id, PROVE_IDEMPOTENCY.action), proof)
             planned = Planned(step, written, incident, [finding], variables, held)
             if not _joins_an_earlier_query(planned, sharing):
                 plan.setdefault((finding.subject.id, written.action or step.action), planned)
     if not any(planned.step.phase <= Phase.CHECK for planned in plan.values()):
-        plan[None] = Planned(CONFIRM_THE_STATE, Written(), incident, [incident.origin], variables)
+        plan[None] = Planned(CONFIRM_THE_STATE, StepText(), incident, [incident.origin], variables)
     return list(_resuming_last(list(plan.values()), facts))
 
 
@@ -141,8 +142,8 @@ def _may_replay(finding: Finding, facts: Facts) -> bool:
     return is_idempotent(finding.subject, facts) and not facts.found(finding.subject, Code.REPLAY_RISK)
 
 
-def _steps(situation: Situation, incident: Incident) -> Iterator[tuple[Step, Written]]:
-    finding, facts = situation.finding, situation.facts
+def _steps(context: FixContext, incident: Incident) -> Iterator[tuple[RecoveryStep, StepText]]:
+    finding, facts = context.finding, context.facts
     cause, explainer = finding.signal.cause, incident.explained_by.get(finding)
     # Any fault can keep rows from a task downstream that filters on the clock.
     for step in (*RULE_BY_CODE[finding.code].steps, BACKFILL):
@@ -154,10 +155,10 @@ def _steps(situation: Situation, incident: Incident) -> Iterator[tuple[Step, Wri
             continue
         if step.action is None and _is_fixed_elsewhere(finding, explainer):
             continue
-        written = WRITERS[step.fix](situation) if step.fix else Written()
-        if written is None or (step.action is None and _repeats_a_shared_fix(written, situation, incident)):
+        written = WRITERS[step.fix](context) if step.fix else StepText()
+        if written is None or (step.action is None and _repeats_a_shared_fix(written, context, incident)):
             continue
-        yield (step if step.action else replace(step, query=situation.remedy.query)), written
+        yield (step if step.action else replace(step, query=context.remedy.query)), written
 
 
 def _is_fixed_elsewhere(finding: Finding, explainer: Finding | None) -> bool:
@@ -168,11 +169,11 @@ def _is_fixed_elsewhere(finding: Finding, explainer: Finding | None) -> bool:
     )
 
 
-def _repeats_a_shared_fix(written: Written, situation: Situation, incident: Incident) -> bool:
+def _repeats_a_shared_fix(written: StepText, context: FixContext, incident: Incident) -> bool:
     """A shared cause is fixed for every object that shares it, and no statement is given twice."""
     if written.operations:
-        spell = situation.variables.with_placeholders  # since a value that is asked for gets a new name each time
+        spell = context.variables.with_placeholders  # since a value that is asked for gets a new name each time
         statements = (spell(each) if isinstance(each, str) else repr(each) for each in written.operations)
-        return not situation.is_first_for("fix", *statements)
-    is_shared = incident.shared is not None and situation.finding.signal.cause in (Cause.QUOTA, Cause.WAREHOUSE)
-    return is_shared and situation.finding is not incident.origin
+        return not context.is_first_for("fix", *statements)
+    is_shared = incident.shared is not None and context.finding.signal.cause in (Cause.QUOTA, Cause.WAREHOUSE)
+    return is_shared and context.finding is not incident.origin

@@ -1,14 +1,11 @@
 """For each task that an incident may have someone run again: what that would do."""
 
 from pipeline_guardian.graph.replay_safety import Write, WriteStep
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.objects import Stream, Task
-from pipeline_guardian.model.reports.diagnosis import (
-    ReplaySafety,
-    WriteEntry,
-)
+from pipeline_guardian.model.reports.diagnosis import ReplaySafety, WriteEntry
 from pipeline_guardian.recovery.plan import Planned
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Trait
 from pipeline_guardian.rules.engine.rule import Phase
 from pipeline_guardian.rules.signals.idempotency import is_idempotent
 

@@ -7,10 +7,10 @@ from itertools import takewhile
 from pipeline_guardian.evidence.privacy.labels import one_line
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import readable
+from pipeline_guardian.recovery.context import Comparison
 from pipeline_guardian.recovery.operations import Built, Operation, Set, Stop, Tell
 from pipeline_guardian.recovery.plan import Planned
 from pipeline_guardian.recovery.scripting import Block, Line, execute_immediate, takes_variables
-from pipeline_guardian.recovery.situation import Comparison
 from pipeline_guardian.recovery.variables import Variable, Variables
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase

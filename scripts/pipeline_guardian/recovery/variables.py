@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from pipeline_guardian.evidence.privacy.exposed_secrets import may_be_a_credential
+from pipeline_guardian.evidence.objects.exposed_secrets import may_be_a_credential
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.sql.quoting import QUOTED
 from pipeline_guardian.sql.rewriting import HiddenValue

@@ -2,9 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
 from pipeline_guardian.render.index import Index, plain
 

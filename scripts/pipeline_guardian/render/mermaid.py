@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.render.incident_view import IncidentView
 from pipeline_guardian.render.index import Index, plain

@@ -7,9 +7,7 @@ from itertools import chain
 from msgspec import Struct
 
 from pipeline_guardian.graph.unseen import called_by
-from pipeline_guardian.model.reports.diagnosis import (
-    IncidentEntry,
-)
+from pipeline_guardian.model.reports.diagnosis import IncidentEntry
 from pipeline_guardian.render.index import Index
 
 MOST_NODES = 40

@@ -3,9 +3,7 @@
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from pipeline_guardian.model.reports.diagnosis import (
-    Report,
-)
+from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.times import spoken
 from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.render.index import Index, plain

@@ -2,10 +2,7 @@
 
 from rich.text import Text
 
-from pipeline_guardian.model.reports.verification import (
-    FROM_ITS_QUERY,
-    Verification,
-)
+from pipeline_guardian.model.reports.verification import FROM_ITS_QUERY, Verification
 from pipeline_guardian.model.wording import listed, quantity
 from pipeline_guardian.render.page import Page
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from pipeline_guardian.answers.diagnose import check_the_fix, incident_before, report_of
+from pipeline_guardian.answers.focus import focus
+from pipeline_guardian.answers.impact import foresee, holds_a_plan, touched_by_the_change
+from pipeline_guardian.answers.inspection import inspect, names_a_run
 from pipeline_guardian.api.collecting import scope_for_verifying
-from pipeline_guardian.api.diagnosing import check_the_fix, incident_before, report_of
-from pipeline_guardian.api.focusing import focus
-from pipeline_guardian.api.foreseeing import foresee, holds_a_plan, touched_by_the_change
-from pipeline_guardian.api.inspecting import inspect, names_a_run
 from pipeline_guardian.cli.exits import CommandError
 from pipeline_guardian.cli.explain import find_term
 from pipeline_guardian.cli.impact import SCOPE_OF_A_CHANGE, change_in, read_change

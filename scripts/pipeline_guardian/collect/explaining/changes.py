@@ -11,9 +11,9 @@ from pipeline_guardian.collect.session.problems import Problem
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
 from pipeline_guardian.graph.change_log import touched_by, word_of
 from pipeline_guardian.model.changes import Change, Domain
+from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.names import Name, may_be_the_same
 from pipeline_guardian.model.times import DAY, HOUR, MINUTE, Instant
-from pipeline_guardian.model.troubles import Trouble
 from pipeline_guardian.sql.changes import opening_of_a_change, read_changes
 
 # A start that is a second too old is an error, and collection takes time.
@@ -24,29 +24,29 @@ _EARLIER_RUNS = 3 * DAY
 _NAMED_WITH_THEIR_KIND = (Domain.SCHEMA, Domain.DATABASE, Domain.ROLE, Domain.FUNCTION)
 
 
-def fetch_changes(gate: Gate, troubles: Sequence[Trouble], now: Instant) -> Gathered:
+def fetch_changes(gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> Gathered:
     """The function sees to the present, but only a window's last 10,000 queries. The view is late, and sees all."""
     calls = [
         slots.window(window) | {"patterns": slots.texts(patterns)}
-        for window, patterns in _windows(troubles, now).items()
+        for window, patterns in _windows(requests, now).items()
     ]
     live = all_or_nothing(gate, statements.CHANGES, calls)
-    start = min(each.after for each in troubles) - _EARLIER_RUNS
-    patterns = {pattern for each in troubles for pattern in _patterns(each)}
+    start = min(each.after for each in requests) - _EARLIER_RUNS
+    patterns = {pattern for each in requests for pattern in _patterns(each)}
     late = attempt(gate, statements.CHANGES_VIEW, {"start": slots.time(start), "patterns": slots.texts(patterns)})
     is_cut = any(int(row["place"]) >= RESULT_LIMIT for row in live.rows)
     if is_cut and late.refused:
         live.problems.append(Problem(statements.CHANGES, None, remedy=statements.CHANGES_VIEW.grant))
     if len(late.rows) >= RESULT_LIMIT:
         late.problems.append(Problem(statements.CHANGES_VIEW, None))
-    return live.add([late]).keep(_Relevance(troubles).of)
+    return live.add([late]).keep(_Relevance(requests).of)
 
 
-def _windows(troubles: Sequence[Trouble], now: Instant) -> dict[Window, set[str]]:
+def _windows(requests: Sequence[FollowUpRequest], now: Instant) -> dict[Window, set[str]]:
     """Around each onset, and since each last failure. Faults that began together share a window."""
     windows: dict[Window, set[str]] = defaultdict(set)
-    since_the_failures = min(each.last_seen for each in troubles), now
-    for each in troubles:
+    since_the_failures = min(each.last_seen for each in requests), now
+    for each in requests:
         # The function goes by when a statement ended, and one that began in the window may end after it.
         for start, end in ((each.after, each.before + 5 * MINUTE), since_the_failures):
             start, end = max(start // MINUTE * MINUTE, now - FUNCTION_REACH), min(end // MINUTE * MINUTE + MINUTE, now)
@@ -55,22 +55,22 @@ def _windows(troubles: Sequence[Trouble], now: Instant) -> dict[Window, set[str]
     return windows
 
 
-def _patterns(trouble: Trouble) -> set[str]:
+def _patterns(request: FollowUpRequest) -> set[str]:
     patterns = {
         f"%{domain.upper()}%{word_of(name)}%" if domain in _NAMED_WITH_THEIR_KIND else f"%{word_of(name)}%"
-        for domain, name in trouble.uses
+        for domain, name in request.uses
     }
-    return patterns | ({"%TASK%"} if trouble.lost_a_predecessor_in is not None else set())
+    return patterns | ({"%TASK%"} if request.lost_a_predecessor_in is not None else set())
 
 
 class _Relevance:
     """A pattern also matches statements about other objects, and those are never kept."""
 
-    def __init__(self, troubles: Sequence[Trouble]) -> None:
+    def __init__(self, requests: Sequence[FollowUpRequest]) -> None:
         self._used: dict[tuple[Domain, Name], set[Name]] = defaultdict(set)
-        for domain, name in (use for each in troubles for use in each.uses):
+        for domain, name in (use for each in requests for use in each.uses):
             self._used[domain.namespace, name[-1:]].add(name)
-        self._schemas = {each.lost_a_predecessor_in for each in troubles}
+        self._schemas = {each.lost_a_predecessor_in for each in requests}
 
     def of(self, row: ResultRow) -> bool:
         text = row.get("query_text") or ""

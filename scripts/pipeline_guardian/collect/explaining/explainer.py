@@ -20,17 +20,17 @@ from pipeline_guardian.evidence.activity.grants import grant_in
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import DAY, Instant
-from pipeline_guardian.model.troubles import Trouble
 
 # SHOW GRANTS takes one role a statement. The view covers the others.
 _MOST_ROLES = 10
 
 
 class Explainer:
-    def __init__(self, gate: Gate, troubles: Sequence[Trouble], now: Instant) -> None:
-        self._gate, self._troubles, self._now = gate, troubles, now
+    def __init__(self, gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> None:
+        self._gate, self._requests, self._now = gate, requests, now
 
     def first_jobs(self) -> dict[str, Callable[[], Gathered]]:
         jobs: dict[str, Callable[[], Gathered]] = {
@@ -47,18 +47,18 @@ class Explainer:
 
     def queries(self, first: Mapping[str, Gathered]) -> Gathered:
         """The first jobs name more to look for: resource monitors, and the holders of locks."""
-        gate, now, troubles = self._gate, self._now, self._troubles
+        gate, now, requests = self._gate, self._now, self._requests
         monitors = tuple((Domain.MONITOR, (row["name"],)) for row in first.get("resource_monitors", Gathered()).rows)
-        troubles = [
+        requests = [
             each._replace(uses=each.uses + monitors) if "resource_monitors" in each.datasets else each
-            for each in troubles
+            for each in requests
         ]
         waits = first.get("lock_waits", Gathered()).rows
-        holders = {*filter(None, (each.lock_holder for each in troubles)), *filter(None, map(_first_blocker, waits))}
+        holders = {*filter(None, (each.lock_holder for each in requests)), *filter(None, map(_first_blocker, waits))}
         jobs = [
-            partial(fetch_run_queries, gate, troubles, now),
-            partial(fetch_changes, gate, troubles, now),
-            partial(fetch_lock_holders, gate, holders, min(each.after for each in troubles), now),
+            partial(fetch_run_queries, gate, requests, now),
+            partial(fetch_changes, gate, requests, now),
+            partial(fetch_lock_holders, gate, holders, min(each.after for each in requests), now),
         ]
         gathered = Gathered().add(side_by_side(lambda job: job(), jobs))
         merged: dict[str, ResultRow] = defaultdict(dict)
@@ -67,8 +67,8 @@ class Explainer:
         gathered.rows = [dict.fromkeys(DATASETS["query_history"].collected) | row for row in merged.values()]
         return gathered
 
-    def _asking_for(self, dataset: str) -> list[Trouble]:
-        return [each for each in self._troubles if dataset in each.datasets]
+    def _asking_for(self, dataset: str) -> list[FollowUpRequest]:
+        return [each for each in self._requests if dataset in each.datasets]
 
     def _used(self, dataset: str, domain: Domain | None = None) -> set[Name]:
         uses = (use for each in self._asking_for(dataset) for use in each.uses)

@@ -10,10 +10,10 @@ from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.gate import Gate, ResultRow
 from pipeline_guardian.collect.session.slots import Slot
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import DAY, MINUTE, Instant
-from pipeline_guardian.model.troubles import Trouble
 from pipeline_guardian.sql.scanner import scan
 
 _MOST_RUNS = 250
@@ -21,10 +21,10 @@ _MOST_RUNS = 250
 _ONLY_READ = (Verb.SELECT, Verb.OTHER, Verb.CALL)
 
 
-def fetch_run_queries(gate: Gate, troubles: Sequence[Trouble], now: Instant) -> Gathered:
-    failed = _with_ids(run for each in troubles for run in each.failed_runs)
-    timed = _with_ids(run for each in troubles for run in each.timed_runs)
-    untraced = _with_ids(run for each in troubles for run in each.untraced_runs)
+def fetch_run_queries(gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> Gathered:
+    failed = _with_ids(run for each in requests for run in each.failed_runs)
+    timed = _with_ids(run for each in requests for run in each.timed_runs)
+    untraced = _with_ids(run for each in requests for run in each.untraced_runs)
     runs = dict(islice((failed | timed | untraced).items(), _MOST_RUNS))
     recent = [run for run in runs.values() if run.began > now - FUNCTION_REACH]
     live = all_or_nothing(gate, statements.RUN_QUERIES, [_call(run, now) for run in recent])

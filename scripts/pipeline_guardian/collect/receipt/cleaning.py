@@ -11,14 +11,14 @@ from pipeline_guardian.collect.session.gate import ResultRow
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.declaration import Holds
 from pipeline_guardian.evidence.datasets.pipes import STATUS_FIELDS
+from pipeline_guardian.evidence.history.load_faults import load_fault
 from pipeline_guardian.evidence.privacy.errors import redacted_error
-from pipeline_guardian.evidence.privacy.labels import MASK, safe_label, without_secrets
-from pipeline_guardian.evidence.privacy.load_faults import load_fault
+from pipeline_guardian.evidence.privacy.labels import safe_label, without_secrets
 from pipeline_guardian.evidence.privacy.return_values import returned_failure
-from pipeline_guardian.evidence.privacy.value_shapes import holds_a_shaped_value
+from pipeline_guardian.evidence.privacy.value_shapes import MASK, holds_a_shaped_value
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
-from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.patterns import regex
+from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.sql.changes import read_changes
 from pipeline_guardian.sql.clauses import scan_condition, scan_option, scan_query
 from pipeline_guardian.sql.dbt_comment import dbt_comment, dbt_model_in

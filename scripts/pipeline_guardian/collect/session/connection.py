@@ -14,7 +14,8 @@ from typing import Any
 
 from pipeline_guardian.collect.session.faults import ConnectionLost, Refused, SetupError, Unreachable
 from pipeline_guardian.collect.session.gate import ResultRow
-from pipeline_guardian.evidence.privacy.labels import MASK, safe_label, shortened
+from pipeline_guardian.evidence.privacy.labels import safe_label, shortened
+from pipeline_guardian.evidence.privacy.value_shapes import MASK
 
 QUERY_TAG = "snowflake-pipeline-guardian"
 _SECRET_KEYS = ("password", "token", "passcode", "private_key_raw", "oauth_client_secret")

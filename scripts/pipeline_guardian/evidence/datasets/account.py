@@ -1,9 +1,7 @@
 """What only the collector writes."""
 
 from pipeline_guardian.evidence.datasets.declaration import Dataset, Holds
-from pipeline_guardian.evidence.datasets.sources import (
-    SqlTemplate,
-)
+from pipeline_guardian.evidence.datasets.sources import SqlTemplate
 
 REPLICA_DATABASES = Dataset(
     "replica_databases",

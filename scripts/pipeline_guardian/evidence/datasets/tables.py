@@ -1,11 +1,7 @@
 """Tables, views and streams, and what was counted in them."""
 
 from pipeline_guardian.evidence.datasets.declaration import OWN_NAME, Dataset, Holds, unused
-from pipeline_guardian.evidence.datasets.sources import (
-    account_view,
-    in_window,
-    show,
-)
+from pipeline_guardian.evidence.datasets.sources import account_view, in_window, show
 from pipeline_guardian.model.objects import Table
 from pipeline_guardian.model.times import HOUR
 

@@ -10,12 +10,11 @@ from msgspec import Struct, field
 
 from pipeline_guardian.evidence.batches import Batch, batches_of
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
-from pipeline_guardian.evidence.formats.envelopes import ENVELOPES, is_envelope
+from pipeline_guardian.evidence.formats.envelopes import ENVELOPES, is_envelope, is_report
 from pipeline_guardian.evidence.formats.receipt import check_receipt, is_receipt
-from pipeline_guardian.evidence.formats.reports import is_report
 from pipeline_guardian.evidence.formats.schemas import check_envelope
+from pipeline_guardian.evidence.formats.tool_outputs import Artifact, NotRead, Tool, records, tool_that_wrote
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.projects.artifacts import Artifact, NotRead, Tool, records, tool_that_wrote
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.evidence import EvidenceError, Gap, Integrity, remark
 from pipeline_guardian.model.patterns import regex

@@ -1,5 +1,6 @@
-"""Tells a bundle, a receipt or a snapshot from any other JSON."""
+"""Tells a bundle, a receipt, a snapshot or a report from any other JSON."""
 
+from collections.abc import Mapping
 from typing import Any
 
 ENVELOPES = ("datasets", "nodes", "collector_receipt", "sql_files")
@@ -17,3 +18,7 @@ def is_another_graph(value: object) -> bool:
     if not isinstance(value, dict) or value.keys() & ENVELOPES != {"nodes"} or not isinstance(value["nodes"], list):
         return False
     return not any(str(key).lower() == "kind" for node in value["nodes"] if isinstance(node, dict) for key in node)
+
+
+def is_report(value: object) -> bool:
+    return isinstance(value, Mapping) and {"verdict", "findings"} <= value.keys()

@@ -6,17 +6,17 @@ from operator import attrgetter
 
 from pipeline_guardian.evidence.batches import Batch, ColumnReader, records
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.evidence.history.load_faults import load_fault
 from pipeline_guardian.evidence.history.raw_history import RawHistory, new_histories, rolled_hours
 from pipeline_guardian.evidence.history.summaries import load_order
 from pipeline_guardian.evidence.intake import Intake, own_name
 from pipeline_guardian.evidence.privacy.labels import safe_paths
-from pipeline_guardian.evidence.privacy.load_faults import load_fault
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.failures import Failure
 from pipeline_guardian.model.history import Load, Outcome
 from pipeline_guardian.model.names import Name, may_be_the_same
+from pipeline_guardian.model.records import short_hash
 
 Repeats = list[tuple[Load, Load]]
 

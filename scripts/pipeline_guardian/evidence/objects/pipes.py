@@ -12,11 +12,10 @@ from pipeline_guardian.evidence.intake import Intake, listing_fields, own_name
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.evidence.timing import latest_time_in_status, times_in_every_status
-from pipeline_guardian.model.digests import short_hash
 from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, PipeStatus
-from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.records import replace, short_hash
 from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.sql.clauses import scan_option

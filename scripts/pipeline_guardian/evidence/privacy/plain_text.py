@@ -9,8 +9,8 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from pipeline_guardian.evidence.privacy.known_phrases import known_spans
-from pipeline_guardian.evidence.privacy.labels import MASK, SECRET_WORD
-from pipeline_guardian.evidence.privacy.value_shapes import holds_a_shaped_value
+from pipeline_guardian.evidence.privacy.labels import SECRET_WORD
+from pipeline_guardian.evidence.privacy.value_shapes import MASK, holds_a_shaped_value
 from pipeline_guardian.evidence.privacy.vocabulary import (
     SQL_WORDS,
     is_known_word,

@@ -2,7 +2,8 @@
 
 import re
 
-from pipeline_guardian.evidence.privacy.labels import MASK, SECRET_WORD
+from pipeline_guardian.evidence.privacy.labels import SECRET_WORD
+from pipeline_guardian.evidence.privacy.value_shapes import MASK
 from pipeline_guardian.model.patterns import regex
 
 _TYPE = r"[A-Z][A-Z_]++"

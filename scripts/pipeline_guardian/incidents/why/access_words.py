@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from pipeline_guardian.changes.access import MissingPrivilege, Need
+from pipeline_guardian.changes.inventory import Known
+from pipeline_guardian.changes.namesakes import Misnamed
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import readable
 from pipeline_guardian.model.wording import listed
-from pipeline_guardian.rules.changes.access import MissingPrivilege, Need
-from pipeline_guardian.rules.changes.inventory import Known
-from pipeline_guardian.rules.changes.namesakes import Misnamed
 from pipeline_guardian.rules.engine.facts import Facts
 
 

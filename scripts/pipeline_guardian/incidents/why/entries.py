@@ -4,36 +4,31 @@ from collections.abc import Iterable
 
 from msgspec import UNSET
 
+from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.matcher import DeployedFix, MatchedChange, statement_of
+from pipeline_guardian.changes.sentences import VERSION_CAVEAT, object_of, sentence_about, what_happened
 from pipeline_guardian.evidence.privacy.labels import one_line
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.incidents.why.reasons import Reasons, fix_sentence
 from pipeline_guardian.model.evidence import Confidence
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.reports.diagnosis import ChangeEntry, FailingStatementEntry
 from pipeline_guardian.model.times import iso_or_none
-from pipeline_guardian.rules.changes.blame import DeployedFix, Suspect, statement_of
-from pipeline_guardian.rules.changes.leads import Lead
-from pipeline_guardian.rules.changes.sentences import (
-    VERSION_CAVEAT,
-    object_of,
-    sentence_about,
-    what_happened,
-)
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Trait
 from pipeline_guardian.sql.display import displayed
 
 _MOST_CHANGES, _LONGEST_STATEMENT, _MOST_TABLES = 3, 600, 20
 
 
-def suspects_of(incident: Incident, reasons: Reasons) -> list[Suspect]:
+def matched_changes_of(incident: Incident, reasons: Reasons) -> list[MatchedChange]:
     """The origin's first. What merely follows from another finding has no change of its own."""
     origin = incident.origin
     own = (each for each in incident.findings if each.subject is origin.subject or each not in incident.explained_by)
-    distinct: dict[object, Suspect] = {}
-    for suspect in (suspect for finding in own for suspect in reasons.blame.suspects(finding)):
-        distinct.setdefault(statement_of(suspect.event), suspect)
+    distinct: dict[object, MatchedChange] = {}
+    for matched in (matched for finding in own for matched in reasons.matcher.matched_changes(finding)):
+        distinct.setdefault(statement_of(matched.event), matched)
     return list(distinct.values())[:_MOST_CHANGES]
 
 
@@ -43,11 +38,11 @@ def _cut(statement: str | None) -> str | None:
     return one_line(statement[:_LONGEST_STATEMENT]).rpartition(" ")[0] + " ..."
 
 
-def _change_entry(lead: Lead, mechanism: str, confidence: Confidence) -> ChangeEntry:
-    event = lead.event
+def _change_entry(candidate: CandidateChange, mechanism: str, confidence: Confidence) -> ChangeEntry:
+    event = candidate.event
     return ChangeEntry(
         at=iso_or_none(event.at or None),
-        object=object_of(lead),
+        object=object_of(candidate),
         action=event.change.action.value,
         by=event.by,
         role=event.role,
@@ -59,15 +54,15 @@ def _change_entry(lead: Lead, mechanism: str, confidence: Confidence) -> ChangeE
     )
 
 
-def change_entry(suspect: Suspect) -> ChangeEntry:
-    mechanism = f"{what_happened(suspect.lead)}. {sentence_about(suspect.mechanism.how, suspect.lead)}"
-    return _change_entry(suspect.lead, mechanism, suspect.confidence)
+def change_entry(matched: MatchedChange) -> ChangeEntry:
+    mechanism = f"{what_happened(matched.candidate)}. {sentence_about(matched.mechanism.how, matched.candidate)}"
+    return _change_entry(matched.candidate, mechanism, matched.confidence)
 
 
 def fix_entry(fix: DeployedFix | None) -> ChangeEntry | None:
     if fix is None:
         return None
-    return _change_entry(fix.lead, fix_sentence(fix), Confidence.DERIVED if fix.reverses else Confidence.SUSPECTED)
+    return _change_entry(fix.candidate, fix_sentence(fix), Confidence.DERIVED if fix.reverses else Confidence.SUSPECTED)
 
 
 def _failed_task(incident: Incident) -> Task | None:

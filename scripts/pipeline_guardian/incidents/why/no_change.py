@@ -2,16 +2,16 @@
 
 from functools import cached_property
 
+from pipeline_guardian.changes.matcher import ChangeMatcher
 from pipeline_guardian.incidents.grouping import Incident
+from pipeline_guardian.model.findings import Severity
 from pipeline_guardian.model.times import Instant
-from pipeline_guardian.rules.changes.blame import Blame
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity
 
 
 class NoChange:
-    def __init__(self, blame: Blame, facts: Facts) -> None:
-        self._blame, self._evidence = blame, facts.evidence
+    def __init__(self, matcher: ChangeMatcher, facts: Facts) -> None:
+        self._matcher, self._evidence = matcher, facts.evidence
 
     @cached_property
     def _history_starts(self) -> Instant | None:
@@ -21,7 +21,7 @@ class NoChange:
 
     def sentence(self, incident: Incident) -> str | None:
         """None where no change was looked for."""
-        fault, coverage = self._blame.faults.get(incident.origin), self._evidence.coverage.get("query_history")
+        fault, coverage = self._matcher.faults.get(incident.origin), self._evidence.coverage.get("query_history")
         if fault is None or fault.window is None or incident.severity is Severity.LOW:
             return None
         if coverage is None or coverage.status in ("denied", "skipped") or self._history_starts is None:

@@ -2,21 +2,21 @@
 
 from functools import cache
 
-from pipeline_guardian.graph.uses import Relation
+from pipeline_guardian.changes.access import MissingPrivilege, created_since, missing_privilege
+from pipeline_guardian.changes.faults import Fault
+from pipeline_guardian.changes.inventory import Known
+from pipeline_guardian.changes.matcher import ChangeMatcher, DeployedFix, MatchedChange
+from pipeline_guardian.changes.namesakes import Misnamed, misnamed
+from pipeline_guardian.changes.sentences import sentence_about, with_who_and_when
 from pipeline_guardian.incidents.why import access_words as words
 from pipeline_guardian.model.changes import Action
 from pipeline_guardian.model.failures import Cause, Sign
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import history_of
+from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.causes import BY_A_GRANT, BY_CODE, Remedy, how_to_rebuild, remedy_for
-from pipeline_guardian.rules.changes.access import MissingPrivilege, created_since, missing_privilege
-from pipeline_guardian.rules.changes.blame import Blame, DeployedFix, Suspect
-from pipeline_guardian.rules.changes.faults import Fault
-from pipeline_guardian.rules.changes.inventory import Known
-from pipeline_guardian.rules.changes.namesakes import Misnamed, misnamed
-from pipeline_guardian.rules.changes.sentences import sentence_about, with_who_and_when
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
 from pipeline_guardian.rules.pipes.pipe_paused import HOW_IT_WAS_PAUSED
 from pipeline_guardian.rules.signals.current_failure import AMBIGUOUS
 
@@ -26,40 +26,46 @@ _A_NEW_RUN = "a run that succeeds"
 class Reasons:
     def __init__(self, findings: list[Finding], facts: Facts) -> None:
         self._facts = facts
-        self.blame = Blame(findings, facts)
+        self.matcher = ChangeMatcher(findings, facts)
         self.missing_privilege = cache(self._missing_privilege)
         self.remedy = cache(self._remedy)
 
     def _fault(self, finding: Finding) -> Fault | None:
         """One that is about access. A pipe that has lost its stage needs more than that."""
-        fault = self.blame.faults.get(finding)
+        fault = self.matcher.faults.get(finding)
         is_its_error = Trait.CARRIES_AN_ERROR in finding.traits and finding.signal.cause is not Cause.STAGE_CHANGED
         return fault if fault and is_its_error and fault.unreachable else None
 
     def _missing_privilege(self, finding: Finding) -> MissingPrivilege | None:
         fault = self._fault(finding)
-        lack = missing_privilege(fault, self.blame.inventory) if fault else None
+        lack = missing_privilege(fault, self.matcher.inventory) if fault else None
         # A rebuild explains the error by itself, so it takes rows of grants to add to that.
         return None if lack and not lack.is_shown and self._is_a_rebuild(finding) else lack
 
     def _is_a_rebuild(self, finding: Finding) -> bool:
-        return any(each.is_a_rebuild for each in self.blame.suspects(finding)[:1])
+        return any(each.is_a_rebuild for each in self.matcher.matched_changes(finding)[:1])
 
     def _misnamed(self, finding: Finding) -> Misnamed | None:
         """A change to the object itself shows that the name was right, unless its successor differs only in case."""
         if (fault := self._fault(finding)) is None:
             return None
-        suspects = self.blame.suspects(finding)
-        others = [each.event for each in suspects if each.lead.is_named() or each.lead.use.relation is Relation.RUNS_AS]
-        is_edited = any(each.is_new_code or each.event.change.action is Action.SET_WAREHOUSE for each in suspects)
-        wrong = misnamed(fault, self.blame.inventory, has_new_code=is_edited)
+        matched_changes = self.matcher.matched_changes(finding)
+        others = [
+            each.event
+            for each in matched_changes
+            if each.candidate.is_named() or each.candidate.use.relation is Relation.RUNS_AS
+        ]
+        is_edited = any(
+            each.is_new_code or each.event.change.action is Action.SET_WAREHOUSE for each in matched_changes
+        )
+        wrong = misnamed(fault, self.matcher.inventory, has_new_code=is_edited)
         is_succeeded = wrong and wrong.differs_in_case and all(each.change.action is Action.DROP for each in others)
         return wrong if not others or (is_succeeded and not self._is_a_rebuild(finding)) else None
 
     def _created_since(self, finding: Finding) -> Known | None:
         fault = self._fault(finding)
-        is_explained = any(not each.is_new_code for each in self.blame.suspects(finding))
-        return created_since(fault, self.blame.inventory) if fault and not is_explained else None
+        is_explained = any(not each.is_new_code for each in self.matcher.matched_changes(finding))
+        return created_since(fault, self.matcher.inventory) if fault and not is_explained else None
 
     def still_unknown(self, finding: Finding) -> list[str]:
         """What the rule could not tell, less what the grants and the changes have since settled."""
@@ -68,7 +74,7 @@ class Reasons:
     def _is_settled(self, unknown: str, finding: Finding) -> bool:
         if unknown == AMBIGUOUS:
             return self.missing_privilege(finding) is not None or self._is_a_rebuild(finding)
-        return unknown == HOW_IT_WAS_PAUSED and bool(self.blame.suspects(finding))
+        return unknown == HOW_IT_WAS_PAUSED and bool(self.matcher.matched_changes(finding))
 
     def access_sentence(self, finding: Finding) -> str | None:
         if lack := self.missing_privilege(finding):
@@ -81,20 +87,20 @@ class Reasons:
     def _remedy(self, finding: Finding) -> Remedy:
         usual, facts, subject = remedy_for(finding), self._facts, finding.subject.id
         run_it = f"Run {subject} once, or wait for its next run, before changing anything else."
-        if fix := self.blame.deployed_fix(finding):
+        if fix := self.matcher.deployed_fix(finding):
             return Remedy(_A_NEW_RUN, f"{fix_sentence(fix)} {run_it}")
         if wrong := self._misnamed(finding):
             return Remedy(BY_CODE, words.misnamed_advice(wrong, subject, facts), queries.ddl, is_only_words=True)
-        top, lack = next(iter(self.blame.suspects(finding)), None), self.missing_privilege(finding)
+        top, lack = next(iter(self.matcher.matched_changes(finding)), None), self.missing_privilege(finding)
         grant = words.grant_advice(lack.needs, lack.role, facts) if lack else ""
         if top and top.is_a_rebuild:
-            advice = f"{sentence_about(top.mechanism.advice, top.lead)} {grant}".rstrip()
+            advice = f"{sentence_about(top.mechanism.advice, top.candidate)} {grant}".rstrip()
             return Remedy(BY_CODE, advice, is_only_words=lack is None)
         if not lack and (known := self._created_since(finding)):
             again = f"If a job drops it and creates it again, {how_to_rebuild(known.domain)}."
             return Remedy(_A_NEW_RUN, f"{words.created_sentence(known, facts)} {run_it} {again}", is_only_words=True)
         if top and not _says_less(top, finding, lacks_a_privilege=lack is not None):
-            advice = sentence_about(top.mechanism.advice, top.lead)
+            advice = sentence_about(top.mechanism.advice, top.candidate)
             if top.is_new_code and usual.is_exact:
                 advice += f" If the new code is to stay, mend the error itself. {usual.change}"
             if lack and lack.is_shown and len(lack.needs) > 1:
@@ -106,14 +112,14 @@ class Reasons:
         return usual
 
 
-def _says_less(suspect: Suspect, finding: Finding, *, lacks_a_privilege: bool) -> bool:
+def _says_less(matched: MatchedChange, finding: Finding, *, lacks_a_privilege: bool) -> bool:
     """Whether the error, or the grants, point to the fix better than the change does."""
-    failure, mechanism = finding.signal.failure, suspect.mechanism
+    failure, mechanism = finding.signal.failure, matched.mechanism
     if failure and failure.sign is Sign.INTEGRATION_UNLINKED:
         return True
     has_never_worked = history_of(finding.subject).last_success is None and Trait.FAILED in finding.traits
-    if suspect.is_new_code and (
-        finding.signal.cause is Cause.PRIVILEGE or (has_never_worked and suspect.event.statement is None)
+    if matched.is_new_code and (
+        finding.signal.cause is Cause.PRIVILEGE or (has_never_worked and matched.event.statement is None)
     ):
         return True
     return lacks_a_privilege and mechanism.fixed_by != BY_A_GRANT
@@ -121,4 +127,4 @@ def _says_less(suspect: Suspect, finding: Finding, *, lacks_a_privilege: bool) -
 
 def fix_sentence(fix: DeployedFix) -> str:
     opening = "The fix is already deployed" if fix.reverses else "A fix may already be deployed"
-    return f"{opening}, and no run has tried it yet: {with_who_and_when(fix.lead, opens_a_sentence=False)}."
+    return f"{opening}, and no run has tried it yet: {with_who_and_when(fix.candidate, opens_a_sentence=False)}."

@@ -1,19 +1,19 @@
 """An incident in one line, and in a few sentences."""
 
+from pipeline_guardian.changes.matcher import MatchedChange
+from pipeline_guardian.changes.sentences import what_happened, with_who_and_when
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.incidents.why.reasons import Reasons
 from pipeline_guardian.incidents.why.shared_resources import monitor_title, spent_monitor
 from pipeline_guardian.model.changes import Action
 from pipeline_guardian.model.evidence import Confidence
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.objects import Stream
 from pipeline_guardian.model.times import readable, roughly
 from pipeline_guardian.model.wording import counted, listed
 from pipeline_guardian.rules.advice.cause_words import CAUSES_IN_WORDS
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
-from pipeline_guardian.rules.changes.blame import Suspect
-from pipeline_guardian.rules.changes.sentences import what_happened, with_who_and_when
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Trait
 from pipeline_guardian.rules.signals.refused_files import LOAD_FAULTS
 
 
@@ -21,63 +21,63 @@ def _what_broke(incident: Incident) -> str:
     return f"{incident.origin.subject.id} {RULE_BY_CODE[incident.origin.code].headline}"
 
 
-def summary(incident: Incident, suspects: list[Suspect], reasons: Reasons, facts: Facts) -> str:
+def summary(incident: Incident, matched_changes: list[MatchedChange], reasons: Reasons, facts: Facts) -> str:
     """What broke, why, and who feels it."""
     if incident.origin.signal.safe_form:
         return incident.origin.evidence
-    why = _the_change(suspects[0]) if suspects else _without_a_change(incident, reasons, facts)
+    why = _the_change(matched_changes[0]) if matched_changes else _without_a_change(incident, reasons, facts)
     return " ".join(filter(None, [f"{_what_broke(incident)}.", why, _who_feels_it(incident, facts)]))
 
 
-def _leads_with_the_change(incident: Incident, suspects: list[Suspect]) -> bool:
+def _leads_with_the_change(incident: Incident, matched_changes: list[MatchedChange]) -> bool:
     """Only one that more than its timing points to, and that says something beyond the object's state."""
     return (
-        bool(suspects)
-        and suspects[0].confidence is Confidence.DERIVED
-        and suspects[0].event.change.action is not Action.SUSPEND
+        bool(matched_changes)
+        and matched_changes[0].confidence is Confidence.DERIVED
+        and matched_changes[0].event.change.action is not Action.SUSPEND
     )
 
 
-def title(incident: Incident, suspects: list[Suspect], facts: Facts) -> str:
-    if not _leads_with_the_change(incident, suspects):
+def title(incident: Incident, matched_changes: list[MatchedChange], facts: Facts) -> str:
+    if not _leads_with_the_change(incident, matched_changes):
         return monitor_title(incident, facts) or _what_broke(incident)
-    at = suspects[0].event.at
+    at = matched_changes[0].event.at
     ago = f" {roughly(facts.now - at)} ago" if at and facts.now and facts.now > at else ""
-    return f"{what_happened(suspects[0].lead)}{ago}, and {_what_broke(incident)}"
+    return f"{what_happened(matched_changes[0].candidate)}{ago}, and {_what_broke(incident)}"
 
 
-def reason(incident: Incident, suspects: list[Suspect], reasons: Reasons, facts: Facts) -> str:
+def reason(incident: Incident, matched_changes: list[MatchedChange], reasons: Reasons, facts: Facts) -> str:
     """What follows the title."""
     if incident.origin.signal.safe_form:
         return incident.origin.evidence
-    if _leads_with_the_change(incident, suspects):
-        top = suspects[0]
+    if _leads_with_the_change(incident, matched_changes):
+        top = matched_changes[0]
         by = top.event.by if top.event.source != "task_versions" else None
         who = f" by {facts.mention(by)}" if by else ""
         when = f" at {readable(top.event.at)}" if top.event.at else ""
         return f"Changed{who}{when}{_lead_time(top)}."
     evidence = incident.origin.signal.evidence
-    known = _the_change(suspects[0]) if suspects else _without_a_change(incident, reasons, facts)
+    known = _the_change(matched_changes[0]) if matched_changes else _without_a_change(incident, reasons, facts)
     sentence = evidence[:1].upper() + evidence[1:]
     is_a_slowdown = Trait.RUNS_LONG in incident.origin.traits
     return f"{sentence} {known}" if known and is_a_slowdown else known or sentence
 
 
-def _lead_time(suspect: Suspect) -> str:
-    runs, at = suspect.lead.fault.runs, suspect.event.at
-    window = suspect.lead.fault.window
+def _lead_time(matched: MatchedChange) -> str:
+    runs, at = matched.candidate.fault.runs, matched.event.at
+    window = matched.candidate.fault.window
     readers_failed = (
         window.before
-        if window and isinstance(suspect.lead.fault.subject, Stream) and suspect.lead.fault.failure.message
+        if window and isinstance(matched.candidate.fault.subject, Stream) and matched.candidate.fault.failure.message
         else None
     )
     first = runs[0].began if runs else readers_failed
     return f", {roughly(first - at)} before the first failure" if first and 0 < at < first else ""
 
 
-def _the_change(top: Suspect) -> str:
+def _the_change(top: MatchedChange) -> str:
     lead_in = "The likely reason" if top.confidence is Confidence.DERIVED else "A possible reason"
-    return f"{lead_in}: {with_who_and_when(top.lead, opens_a_sentence=False)}{_lead_time(top)}."
+    return f"{lead_in}: {with_who_and_when(top.candidate, opens_a_sentence=False)}{_lead_time(top)}."
 
 
 def _without_a_change(incident: Incident, reasons: Reasons, facts: Facts) -> str | None:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from pipeline_guardian.flow.feeds import Feed
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.recovery import lookups
@@ -17,12 +19,10 @@ from pipeline_guardian.recovery.backfills.merges import ACTION, IS_UPDATE, ROW_I
 from pipeline_guardian.recovery.backfills.stream_rows import SAVED
 from pipeline_guardian.recovery.backfills.upserts import Upsert
 from pipeline_guardian.recovery.comparisons import comparison, owed_since
+from pipeline_guardian.recovery.context import Comparison, FixContext, StepText
 from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
 from pipeline_guardian.recovery.operations import If, Loop, Note, Operation, Query, Set, Stop, Tell, Transaction
-from pipeline_guardian.recovery.situation import Comparison, Situation, Written
 from pipeline_guardian.rules.advice.count_queries import key_of
-from pipeline_guardian.rules.missed_rows.feeds import Feed
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.sql.clock_setting import reach_back
 from pipeline_guardian.sql.quoting import identifier, timestamp
 from pipeline_guardian.sql.trees import column_name, column_names, joined_by, name_of, reading_instead, tables_in
@@ -38,12 +38,12 @@ class _Backfill(NamedTuple):
     left_to_do: str | None = None
 
 
-def after_a_stream(window: MissedWindow, feed: Feed, task: Task, load: Load, situation: Situation) -> Written:
-    facts, start = situation.facts, owed_since(situation, task)
+def after_a_stream(window: MissedWindow, feed: Feed, task: Task, load: Load, context: FixContext) -> StepText:
+    facts, start = context.facts, owed_since(context, task)
     loss, root = Loss(window, feed, task, load, facts), facts.pipeline.root_of(task)
     if feed.clock:
         reach_back(load.write, start, feed.lookups)
-    backfill = _chosen(load.write, loss, situation)
+    backfill = _chosen(load.write, loss, context)
     operations = [*suspend_and_wait(root), Set("backfilled", "INTEGER", "0"), *backfill.operations]
     operations.append(Tell(f"Rows backfilled into {window.table.id}: {{}}.", "backfilled"))
     if (
@@ -60,19 +60,19 @@ def after_a_stream(window: MissedWindow, feed: Feed, task: Task, load: Load, sit
     proof = backfill.measures and Comparison(
         window.table, comparison(window.table, start, None, backfill.measures), session
     )
-    return Written(backfill.left_to_do, [*session, *operations], holds=[root], comparisons=[proof] if proof else [])
+    return StepText(backfill.left_to_do, [*session, *operations], holds=[root], comparisons=[proof] if proof else [])
 
 
-def _chosen(tree: exp.Insert | exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+def _chosen(tree: exp.Insert | exp.Merge, loss: Loss, context: FixContext) -> _Backfill:
     if isinstance(tree, exp.Merge) and Merge(tree).accumulates:
-        return _of_totals(tree, loss, situation)
+        return _of_totals(tree, loss, context)
     if sums_up(tree) or numbers_its_rows(tree):
         raise loss.rebuild_instead("sums up or ranks each batch")
     if _keeps_row_ids(tree):
         raise loss.rebuild_instead(f"keeps {ROW_ID}")
     if isinstance(tree, exp.Merge):
-        return _of_a_merge(tree, loss, situation)
-    backfill = _of_an_insert(tree, loss, situation)
+        return _of_a_merge(tree, loss, context)
+    backfill = _of_an_insert(tree, loss, context)
     return (
         _Backfill(backfill.operations, None, _DELETES_BY_HAND)
         if loss.shows_deletes and _logs_deletes(tree)
@@ -86,11 +86,11 @@ def _logs_deletes(tree: exp.Insert) -> bool:
     return ACTION in column_names(tree) and not leaves_them_out
 
 
-def _unless_lookups_have_changed(rows: str, tree: exp.Expr, loss: Loss, situation: Situation) -> list[Operation]:
+def _unless_lookups_have_changed(rows: str, tree: exp.Expr, loss: Loss, context: FixContext) -> list[Operation]:
     """`rows` are those of the table that the whole source, joined to today's lookups, no longer gives."""
     if loss.is_filtered or not loss.lookups_in(tree):
         return []
-    is_allowed = situation.variables.option(
+    is_allowed = context.variables.option(
         "use_todays_lookups", "yes, if older rows may get the values that joined tables have today", "'no'"
     )
     message = (
@@ -101,8 +101,8 @@ def _unless_lookups_have_changed(rows: str, tree: exp.Expr, loss: Loss, situatio
     return [Stop("lookups_differ", Query(f"SELECT COUNT(*) > 0 AND {is_allowed} <> 'yes' FROM {rows}"), message)]
 
 
-def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfill:
-    table, run, key = loss.table, loss.last_good_run, key_of(loss.table, situation.facts)
+def _of_an_insert(tree: exp.Insert, loss: Loss, context: FixContext) -> _Backfill:
+    table, run, key = loss.table, loss.last_good_run, key_of(loss.table, context.facts)
     has_a_key, read = bool(Append(tree, table, key).key), set(map(name_of, tables_in([tree.expression])))
     # Without that run, a row that has no key could be taken for an equal one of its batch.
     since = loss.since if run or has_a_key or not loss.has_run_before else None
@@ -115,7 +115,7 @@ def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfi
         )
         write = due.write()
         if has_a_key:
-            write.preparation.extend(_unless_lookups_have_changed(due.rows_not_in_the_source(), tree, loss, situation))
+            write.preparation.extend(_unless_lookups_have_changed(due.rows_not_in_the_source(), tree, loss, context))
         elif table.name not in read:
             message = f"{table.id} has rows that its source no longer has, so only a key shows which are missing."
             write.preparation.append(
@@ -126,10 +126,10 @@ def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfi
                 )
             )
         return _Backfill(
-            [*loss.rows.saving(None, whole=True), *_applying(write, loss, situation)], compared(whole.sides())
+            [*loss.rows.saving(None, whole=True), *_applying(write, loss, context)], compared(whole.sides())
         )
     write = Append(loss.reading(tree, SAVED), table, key).write(apart_from=loss.table_at(_SINCE))
-    one_pass = [*loss.rows.saving(_SINCE, whole=False), *_applying(write, loss, situation)]
+    one_pass = [*loss.rows.saving(_SINCE, whole=False), *_applying(write, loss, context)]
     starts = " UNION ALL ".join(f"SELECT {timestamp(moment)} AS since" for moment in run or (since,))
     note = Note("First the rows that came after the last good run, then any that it did not see while it ran.")
     operations: list[Operation] = [
@@ -141,7 +141,7 @@ def _of_an_insert(tree: exp.Insert, loss: Loss, situation: Situation) -> _Backfi
     return _Backfill(operations, compared(recent.sides(apart_from=loss.table_at(start))))
 
 
-def _of_a_merge(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+def _of_a_merge(tree: exp.Merge, loss: Loss, context: FixContext) -> _Backfill:
     merge, table, since = Merge(tree), loss.table, timestamp(loss.since) if loss.since else None
     if merge.can_update and loss.other_writers:
         other = loss.other_writers[0].id
@@ -158,7 +158,7 @@ def _of_a_merge(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
     write = upsert.write(as_updates=as_updates)
     if whole:
         rows = upsert.rows_that_it_would_overwrite_or_leave()
-        write.preparation.extend(_unless_lookups_have_changed(rows, tree, loss, situation))
+        write.preparation.extend(_unless_lookups_have_changed(rows, tree, loss, context))
     sides = Upsert(
         reading(f"({loss.rows.query(since, whole=whole, with_removed_rows=not is_a_mirror)})"), table
     ).sides()
@@ -169,13 +169,13 @@ def _of_a_merge(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
         sides = sides._replace(loaded=sides.loaded._replace(source=f"{merge.target} WHERE {deletes.is_live}"))
     sides = sides._replace(is_exhaustive=deletes is not None and not loss.is_replaced and not loss.is_filtered)
     saving = loss.rows.saving(since, whole=whole, with_removed_rows=not is_a_mirror)
-    operations = [*saving, *_applying(write, loss, situation, deletes)]
+    operations = [*saving, *_applying(write, loss, context, deletes)]
     if loss.shows_deletes and merge.acts_on_deletes and not deletes:
         return _Backfill(operations, None, _DELETES_BY_HAND)
     return _Backfill(operations, compared(sides))
 
 
-def _of_totals(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
+def _of_totals(tree: exp.Merge, loss: Loss, context: FixContext) -> _Backfill:
     merge, why, rows, name = (
         Merge(tree),
         "adds to the values that the table has",
@@ -227,13 +227,13 @@ def _of_totals(tree: exp.Merge, loss: Loss, situation: Situation) -> _Backfill:
     else:
         raise loss.rebuild_instead(why, "" if loss.is_replaced else hint)
     return _Backfill(
-        [*operations, *_applying(sums.add_what_is_lacking(due, name), loss, situation)],
+        [*operations, *_applying(sums.add_what_is_lacking(due, name), loss, context)],
         sums.compared_totals(checked, name),
     )
 
 
-def _applying(write: Write, loss: Loss, situation: Situation, deletes: MissedDeletes | None = None) -> list[Operation]:
-    copy = lookups.keep_a_copy(loss.table.name, situation.facts.now) if write.overwrites or deletes else []
+def _applying(write: Write, loss: Loss, context: FixContext, deletes: MissedDeletes | None = None) -> list[Operation]:
+    copy = lookups.keep_a_copy(loss.table.name, context.facts.now) if write.overwrites or deletes else []
     counted = Set("backfilled", "INTEGER", "backfilled + to_load")
     if deletes is None:
         return [*write.preparation, If("to_load > 0", [*copy, Transaction(write.statements), counted])]
@@ -241,18 +241,18 @@ def _applying(write: Write, loss: Loss, situation: Situation, deletes: MissedDel
     changes = If("to_load + to_delete > 0", [*copy, both, counted])
     return [
         *write.preparation,
-        *_counting(deletes, loss, situation),
+        *_counting(deletes, loss, context),
         changes,
         Tell("Deletes passed on: {}.", "to_delete"),
     ]
 
 
-def _counting(deletes: MissedDeletes, loss: Loss, situation: Situation) -> list[Operation]:
+def _counting(deletes: MissedDeletes, loss: Loss, context: FixContext) -> list[Operation]:
     count: Operation = lookups.count_into("to_delete", deletes.rows)
     if loss.is_replaced:  # a table that took the name lacks the old rows, which nobody deleted
         is_the_old_table = lookups.is_listed("TABLE", loss.source, lookups.created_by(loss.stream.created_on or 0.0))
         count = If(is_the_old_table, [count], [Set("to_delete", "INTEGER", "0")])
-    limit = situation.variables.option(
+    limit = context.variables.option(
         "max_percent_deleted", "the largest share of a table that the backfill may delete", "50"
     )
     is_too_many = Query(f"SELECT :to_delete * 100 > {limit} * COUNT(*) FROM {identifier(loss.table.name)}")

@@ -7,6 +7,8 @@ import math
 
 from sqlglot import exp
 
+from pipeline_guardian.flow.feeds import Feed
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.recovery import lookups
 from pipeline_guardian.recovery.backfills.appends import Append, ask_for_the_key
@@ -17,6 +19,7 @@ from pipeline_guardian.recovery.backfills.merges import Merge
 from pipeline_guardian.recovery.backfills.missed_runs import CUT_OVER, MissedRuns
 from pipeline_guardian.recovery.backfills.upserts import Upsert
 from pipeline_guardian.recovery.comparisons import comparison, owed_since
+from pipeline_guardian.recovery.context import Comparison, FixContext, StepText
 from pipeline_guardian.recovery.lookups import count_into
 from pipeline_guardian.recovery.operations import (
     Loop,
@@ -29,10 +32,7 @@ from pipeline_guardian.recovery.operations import (
     Transaction,
     wait_or_stop,
 )
-from pipeline_guardian.recovery.situation import Comparison, Situation, Written
 from pipeline_guardian.rules.advice.count_queries import key_of
-from pipeline_guardian.rules.missed_rows.feeds import Feed
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.sql import clock_setting
 from pipeline_guardian.sql.clock_filters import FilterReader
 from pipeline_guardian.sql.quoting import timestamp
@@ -44,10 +44,10 @@ _MOST_RUNS_COMPARED = 24
 
 
 class ClockBackfill:
-    def __init__(self, window: MissedWindow, feed: Feed, task: Task, load: Load, situation: Situation) -> None:
+    def __init__(self, window: MissedWindow, feed: Feed, task: Task, load: Load, context: FixContext) -> None:
         self._window, self._feed, self._task, self._load = window, feed, task, load
-        self._situation, self._facts, self._table = situation, situation.facts, window.table
-        self._runs, self._key = MissedRuns(window, task, situation.facts), key_of(window.table, situation.facts)
+        self._context, self._facts, self._table = context, context.facts, window.table
+        self._runs, self._key = MissedRuns(window, task, context.facts), key_of(window.table, context.facts)
         self._merge = Merge(load.write) if isinstance(load.write, exp.Merge) else None
         trees = list(filter(None, (load.clearing, load.write)))
         bounds = [clock_setting.bounds_of(tree, feed.lookups) for tree in trees]
@@ -105,7 +105,7 @@ class ClockBackfill:
         is_an_append = self._merge is None and self._is_widened
         return is_an_append and all(row and self._append(_RUN, _UNTIL).carries(row) for row in rows)
 
-    def written(self) -> Written:
+    def written(self) -> StepText:
         is_stateless = self._is_widened and (bool(self._load.clearing) or self._tells_its_rows_apart())
         ledger = Ledger(self._table, self._task) if self._runs.is_exact and not is_stateless else None
         if ledger is None and not (is_stateless or self._merge or self._append(_RUN, _UNTIL).key):
@@ -129,7 +129,7 @@ class ClockBackfill:
             Tell(f"Rows backfilled into {self._table.id}: {{}}.", "backfilled"),
         ]
         session = lookups.session_of(self._task)
-        return Written(None, [*session, *operations], comparisons=[self._comparison(ledger)._replace(setup=session)])
+        return StepText(None, [*session, *operations], comparisons=[self._comparison(ledger)._replace(setup=session)])
 
     def _write(self, *, is_done_once: bool) -> Write:
         if self._merge and self._adds_up:
@@ -157,7 +157,7 @@ class ClockBackfill:
             return [Stop("row_differs", Query(f"SELECT COUNT(*) > :to_load FROM {new}"), message)]
         if append.key or not self._is_widened:
             return []
-        is_new = self._situation.variables.option(
+        is_new = self._context.variables.option(
             "equal_rows_are_new", "yes, if equal rows are real and nobody has backfilled them", "'no'"
         )
         message = (
@@ -196,9 +196,9 @@ class ClockBackfill:
 
     def _upstream_has_run(self) -> str | None:
         """For rows that reach its source late, a test that they have."""
-        upstream, now = self._situation.subject, self._facts.now
+        upstream, now = self._context.subject, self._facts.now
         is_backfilled = any(
-            window.loader is upstream and window.catches_up is False for window in self._situation.windows
+            window.loader is upstream and window.catches_up is False for window in self._context.windows
         )
         if self._window.is_fed_late and isinstance(upstream, Task) and now and not is_backfilled:
             return f"(SELECT COUNT(*) > 0 FROM {lookups.successes(upstream, now)})"
@@ -212,9 +212,7 @@ class ClockBackfill:
             return []
         operations: list[Operation] = []
         if has_run := self._upstream_has_run():
-            message = (
-                f"{self._situation.subject.id} has not loaded its rows yet. Run this again after its next good run."
-            )
+            message = f"{self._context.subject.id} has not loaded its rows yet. Run this again after its next good run."
             operations += wait_or_stop("source_is_behind", Query(f"SELECT NOT {has_run}"), message)
         message = f"{self._task.id} has no good run since, and none is scheduled. Resume it, and run this again."
         find = Set(CUT_OVER, _TIME, Query(f"SELECT {self._cut_over()}"))
@@ -299,7 +297,7 @@ class ClockBackfill:
         )
 
     def _comparison(self, ledger: Ledger | None) -> Comparison:
-        start, runs = owed_since(self._situation, self._task), self._runs
+        start, runs = owed_since(self._context, self._task), self._runs
         reach = round(self._feed.clock.reach) if self._feed.clock else 0
 
         def up_to(run: str) -> str:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from pipeline_guardian.flow.feeds import MOST_STEPS, Feed
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.statements import Statement, Verb
-from pipeline_guardian.recovery.situation import Situation
-from pipeline_guardian.rules.missed_rows.feeds import MOST_STEPS, Feed
+from pipeline_guardian.recovery.context import FixContext
 from pipeline_guardian.sql.clock_filters import FilterReader
 from pipeline_guardian.sql.trees import function_name, is_the_clock, name_of, tables_in, tree_of
 
@@ -25,12 +25,12 @@ class Load(NamedTuple):
     is_purged: bool
 
 
-def load_of(feed: Feed, task: Task, situation: Situation) -> Load:
+def load_of(feed: Feed, task: Task, context: FixContext) -> Load:
     if not 0 < len(feed.steps) <= MOST_STEPS:
         raise NoStatement(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
     if any(len(step.writes) > 1 for step in feed.steps):
         raise NoStatement("One INSERT fills several tables, so backfill each with its own INSERT.")
-    trees = [(step, _tree(step, task, situation)) for step in feed.steps if step.verb is not Verb.DDL]
+    trees = [(step, _tree(step, task, context)) for step in feed.steps if step.verb is not Verb.DDL]
     steps = [(step, tree) for step, tree in trees if not _is_a_purge(step, tree)]
     if len({step.arms for step, _ in steps}) > 1:
         raise NoStatement("The task's statements depend on an IF, so write it from those that would have run.")
@@ -38,7 +38,7 @@ def load_of(feed: Feed, task: Task, situation: Situation) -> Load:
     own: list[exp.Expr] = []
     for step, tree in steps:
         _read_the_queries(tree, staged)
-        if situation.facts.pipeline.find(step.writes[0]) is feed.table:
+        if context.facts.pipeline.find(step.writes[0]) is feed.table:
             own.append(tree)
         elif step.verb not in (Verb.TRUNCATE, Verb.DELETE) or not step.clears:
             staged[step.writes[0]] = _staged_rows(tree, is_first=step.writes[0] not in staged)
@@ -50,8 +50,8 @@ def load_of(feed: Feed, task: Task, situation: Situation) -> Load:
     raise NoStatement(f"{task.id} does not load it with one INSERT or MERGE, so rebuild it from its source.")
 
 
-def _tree(step: Statement, task: Task, situation: Situation) -> exp.Expr:
-    sql = situation.rewrite(step, task)
+def _tree(step: Statement, task: Task, context: FixContext) -> exp.Expr:
+    sql = context.rewrite(step, task)
     if sql is None:
         raise NoStatement(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
     if (tree := tree_of(sql.text())) is None:

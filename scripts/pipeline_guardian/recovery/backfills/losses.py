@@ -2,9 +2,13 @@
 
 from sqlglot import exp
 
+from pipeline_guardian.flow.feeds import Feed
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.names import Name, printed, quoted
 from pipeline_guardian.model.objects import Object, Table, Task
@@ -13,10 +17,6 @@ from pipeline_guardian.recovery.backfills.loads import Load, NoStatement
 from pipeline_guardian.recovery.backfills.stream_rows import SourceRows, as_a_stream
 from pipeline_guardian.recovery.fixes.streams import source_of, stream_for
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Trait
-from pipeline_guardian.rules.missed_rows.feeds import Feed
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
-from pipeline_guardian.rules.signals.liveness import is_live
 from pipeline_guardian.sql.quoting import identifier, timestamp
 from pipeline_guardian.sql.trees import Node, name_of, reading_instead, tables_in
 

@@ -3,6 +3,7 @@
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.schedules import Schedule, tick_after, usual_interval
@@ -10,7 +11,6 @@ from pipeline_guardian.model.times import DAY, HOUR, MINUTE, Instant, Seconds
 from pipeline_guardian.recovery import lookups
 from pipeline_guardian.recovery.backfills.loads import NoStatement
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
 from pipeline_guardian.sql.quoting import timestamp
 
 # The variable that holds the cut-over point of a fault that has not ended.

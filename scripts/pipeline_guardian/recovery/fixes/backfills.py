@@ -2,24 +2,24 @@
 
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import readable
-from pipeline_guardian.recovery.situation import Situation, Written, owner_of
+from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
 from pipeline_guardian.rules.engine.facts import listing
 
 _MOST_TABLES = 5
 
 
-def backfill(situation: Situation) -> Written | None:
+def backfill(context: FixContext) -> StepText | None:
     lacking = [
         (window, window.feed, window.loader)
-        for window in situation.windows
+        for window in context.windows
         if window.catches_up is False and window.feed and isinstance(window.loader, Task)
-        if situation.is_first_for("backfill", window.table.id, window.loader.id)
+        if context.is_first_for("backfill", window.table.id, window.loader.id)
     ]
     if not lacking:
         return None
     from pipeline_guardian.recovery.backfills.tables import backfill_of  # sqlglot is slow to import
 
-    parts = [backfill_of(window, feed, task, situation) for window, feed, task in lacking[:_MOST_TABLES]]
+    parts = [backfill_of(window, feed, task, context) for window, feed, task in lacking[:_MOST_TABLES]]
     notes = [
         f"For {window.table.id}: {part.action}" if lacking[1:] else part.action
         for (window, _, _), part in zip(lacking, parts, strict=False)
@@ -28,7 +28,7 @@ def backfill(situation: Situation) -> Written | None:
     if left_out := lacking[_MOST_TABLES:]:
         names = listing(window.table for window, _, _ in left_out)
         notes.append(f"No statement is printed for {names}, so write those by hand.")
-    first, now = lacking[0][0], situation.facts.now or 0.0
+    first, now = lacking[0][0], context.facts.now or 0.0
     span = f"from {readable(first.start)}" if first.start else "from as early as the source allows"
     span += f" to {readable(first.end)}" if first.end else " on" if first.start else ""
     action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
@@ -36,7 +36,7 @@ def backfill(situation: Situation) -> Written | None:
         action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
     holds = {root.id: root for part in parts for root in part.holds}
     owners = {task.owner for _, _, task in lacking}
-    return Written(
+    return StepText(
         " ".join([action, *dict.fromkeys(notes)]),
         [operation for part in parts for operation in part.operations],
         owner_of(first.loader if len(owners) == 1 else None, "task"),
@@ -47,6 +47,6 @@ def backfill(situation: Situation) -> Written | None:
     )
 
 
-def backfill_after_a_loss(situation: Situation) -> Written | None:
+def backfill_after_a_loss(context: FixContext) -> StepText | None:
     """Rows are lost even if the evidence does not show which tables they were for."""
-    return backfill(situation) if any(window.feed for window in situation.windows) else Written()
+    return backfill(context) if any(window.feed for window in context.windows) else StepText()

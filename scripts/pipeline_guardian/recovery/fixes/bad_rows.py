@@ -1,13 +1,13 @@
 """Chooses the query that finds the rows behind an error."""
 
+from pipeline_guardian.flow.feeds import MOST_STEPS
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import DynamicTable, Pipe, Task
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.model.times import DAY, HOUR
-from pipeline_guardian.recovery.situation import Situation, Written
-from pipeline_guardian.rules.missed_rows.feeds import MOST_STEPS
+from pipeline_guardian.recovery.context import FixContext, StepText
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
 from pipeline_guardian.sql.rewriting import Rewrite
 from pipeline_guardian.sql.scanner import scan
@@ -17,23 +17,23 @@ _VALIDATE_REACH = 14 * DAY - HOUR
 _VIEWER = "a role with SELECT on its sources"
 
 
-def find_bad_rows(situation: Situation) -> Written | None:
-    subject, failure = situation.subject, situation.finding.signal.failure
+def find_bad_rows(context: FixContext) -> StepText | None:
+    subject, failure = context.subject, context.finding.signal.failure
     if failure is None or failure.cause not in (Cause.DATA_FORMAT, Cause.CONSTRAINT, Cause.SQL_ERROR):
         return None
     from pipeline_guardian.sql.bad_rows import query_for  # sqlglot is slow to import
 
-    onset = situation.finding.signal.onset
-    found = [answer for sql in _statements(situation) if (answer := query_for(sql, failure, onset))]
+    onset = context.finding.signal.onset
+    found = [answer for sql in _statements(context) if (answer := query_for(sql, failure, onset))]
     if len(found) != 1:
-        return _rejected_by_a_copy(situation)
+        return _rejected_by_a_copy(context)
     what, query = found[0]
-    return Written(f"Find the {what} that {subject.id} fails on.", sql=query, sql_role=_VIEWER)
+    return StepText(f"Find the {what} that {subject.id} fails on.", sql=query, sql_role=_VIEWER)
 
 
-def _statements(situation: Situation) -> list[Rewrite]:
+def _statements(context: FixContext) -> list[Rewrite]:
     """Those that may have failed."""
-    subject, facts = situation.subject, situation.facts
+    subject, facts = context.subject, context.facts
     if isinstance(subject, DynamicTable):
         tokens = Tokens(tokenize(text := subject.definition or ""))
         start = tokens.find(0, "AS") if tokens.word(0) == "CREATE" else -1
@@ -43,35 +43,30 @@ def _statements(situation: Situation) -> list[Rewrite]:
         place = facts.derived.failing_statement(subject, subject.history.latest if isinstance(subject, Task) else None)
         reading = [each for each in body.statements if each.reads] if body else []
         statements = [place.statement] if place else reading if len(reading) <= MOST_STEPS else []
-    readable = (each for each in statements if each.verb is not Verb.LOAD and _can_be_read(each, situation))
-    return list(filter(None, (situation.rewrite(each, subject) for each in readable)))
+    readable = (each for each in statements if each.verb is not Verb.LOAD and _can_be_read(each, context))
+    return list(filter(None, (context.rewrite(each, subject) for each in readable)))
 
 
-def _can_be_read(statement: Statement, situation: Situation) -> bool:
+def _can_be_read(statement: Statement, context: FixContext) -> bool:
     """A temporary table ended with the run, and a stale stream gives only an error."""
-    facts, body = situation.facts, situation.facts.pipeline.bodies.get(situation.subject.id)
+    facts, body = context.facts, context.facts.pipeline.bodies.get(context.subject.id)
     sources = filter(None, map(facts.pipeline.find, statement.reads))
     is_temporary = body is not None and not body.temporary.isdisjoint(statement.reads)
     return not is_temporary and not any(facts.found(each, Code.STREAM_STALE) for each in sources)
 
 
-def _rejected_by_a_copy(situation: Situation) -> Written | None:
-    task, facts = situation.subject, situation.facts
+def _rejected_by_a_copy(context: FixContext) -> StepText | None:
+    task, facts = context.subject, context.facts
     body = facts.pipeline.bodies.get(task.id)
     is_one_copy = body is not None and [each.verb for each in body.statements] == [Verb.LOAD]
-    if (
-        not body
-        or not is_one_copy
-        or not body.statements[0].writes
-        or situation.finding.signal.cause is Cause.SQL_ERROR
-    ):
+    if not body or not is_one_copy or not body.statements[0].writes or context.finding.signal.cause is Cause.SQL_ERROR:
         return None
-    return _validate(body.statements[0].writes[0], situation.finding.signal.query_id, task.id)
+    return _validate(body.statements[0].writes[0], context.finding.signal.query_id, task.id)
 
 
-def _validate(table: Name, query_id: str | None, loader: str) -> Written:
+def _validate(table: Name, query_id: str | None, loader: str) -> StepText:
     job = literal(query_id) if query_id else "'<the query id of the COPY>'"
-    return Written(
+    return StepText(
         f"List the rows that were rejected for {loader}. If ON_ERROR is ABORT_STATEMENT this returns nothing, so run"
         " the COPY with VALIDATION_MODE = RETURN_ERRORS.",
         sql=f"SELECT * FROM TABLE(VALIDATE({identifier(table)}, JOB_ID => {job}))",
@@ -79,16 +74,16 @@ def _validate(table: Name, query_id: str | None, loader: str) -> Written:
     )
 
 
-def validate_the_load(situation: Situation) -> Written | None:
-    loader, signal = situation.subject, situation.finding.signal
+def validate_the_load(context: FixContext) -> StepText | None:
+    loader, signal = context.subject, context.finding.signal
     if signal.cause not in (Cause.DATA_FORMAT, Cause.CONSTRAINT, Cause.SCHEMA_CHANGE):
         return None
     if not isinstance(loader, Pipe):
         return _validate(loader.name, None, loader.id)
-    now = situation.facts.now or signal.onset or 0.0
+    now = context.facts.now or signal.onset or 0.0
     start = timestamp(max((signal.onset or 0.0) - HOUR, now - _VALIDATE_REACH))
     call = f"VALIDATE_PIPE_LOAD(PIPE_NAME => {literal(identifier(loader.name))}, START_TIME => {start})"
-    return Written(
+    return StepText(
         f"List the rows that {loader.id} rejected. Do it before recreating the pipe, which erases them.",
         sql=f"SELECT * FROM TABLE(SNOWFLAKE.INFORMATION_SCHEMA.{call})",
         sql_role="the pipe's owner",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pipeline_guardian.recovery.context import FixContext, StepText
 from pipeline_guardian.recovery.fixes import (
     backfills,
     bad_rows,
@@ -14,11 +15,10 @@ from pipeline_guardian.recovery.fixes import (
     tasks,
     undrop,
 )
-from pipeline_guardian.recovery.situation import Situation, Written
 from pipeline_guardian.rules.engine.rule import Fix
 
 # Each gives None where it cannot apply.
-WRITERS: dict[Fix, Callable[[Situation], Written | None]] = {
+WRITERS: dict[Fix, Callable[[FixContext], StepText | None]] = {
     Fix.REMOVE_THE_CAUSE: causes.fix_the_cause,
     Fix.FIND_BAD_ROWS: bad_rows.find_bad_rows,
     Fix.VALIDATE_THE_LOAD: bad_rows.validate_the_load,

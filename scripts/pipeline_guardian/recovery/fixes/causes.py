@@ -1,70 +1,70 @@
 """The statement that removes a fault's cause, where one can."""
 
-from pipeline_guardian.graph.uses import Relation
+from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.dropped import undrop_for
+from pipeline_guardian.changes.sentences import changed_name
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.failures import Cause, Failure, Sign
 from pipeline_guardian.model.names import name_as_given, quoted
 from pipeline_guardian.model.objects import Pipe, Runner, Table, Task
+from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
 from pipeline_guardian.recovery.fixes.grants import grant_for, recreate_the_warehouse
 from pipeline_guardian.recovery.fixes.pipes import recreate_the_pipe, relink_the_stage
 from pipeline_guardian.recovery.fixes.tasks import edit_a_task
 from pipeline_guardian.recovery.fixes.undrop import undrop
 from pipeline_guardian.recovery.operations import If, Operation
-from pipeline_guardian.recovery.situation import Situation, Written, owner_of
 from pipeline_guardian.recovery.variables import Variables
 from pipeline_guardian.rules.advice.causes import BY_A_GRANT
-from pipeline_guardian.rules.changes.dropped import undrop_for
-from pipeline_guardian.rules.changes.leads import Lead
-from pipeline_guardian.rules.changes.sentences import changed_name
 from pipeline_guardian.sql.quoting import identifier, literal
 
 _NO_ACCESS = (Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE, Cause.WAREHOUSE, Cause.OWNERSHIP_CHANGED)
 _SECONDARY_ROLES = " A grant to a secondary role does not count."
 
 
-def fix_the_cause(situation: Situation) -> Written | None:
+def fix_the_cause(context: FixContext) -> StepText | None:
     """The remedy's words, with the statement that the blamed change or else the cause calls for."""
-    remedy, suspect = situation.remedy, situation.suspect
-    if situation.fix_is_deployed or remedy.is_only_words:
-        return Written(remedy.change)
-    if situation.lack and situation.finding.signal.cause in _NO_ACCESS and (grant := grant_for(situation)):
+    remedy, matched = context.remedy, context.matched
+    if context.fix_is_deployed or remedy.is_only_words:
+        return StepText(remedy.change)
+    if context.lack and context.finding.signal.cause in _NO_ACCESS and (grant := grant_for(context)):
         return grant._replace(action=remedy.change)
-    if suspect and suspect.event.change.action is Action.DROP and not situation.lack:
-        if suspect.event.change.domain is Domain.WAREHOUSE:
-            return recreate_the_warehouse(suspect, situation)
-        found = undrop_for(suspect)
-        if found and found.deadline.at > (situation.facts.now or 0.0):
-            return undrop(situation)
-    written = (_reversal(suspect.lead, situation.variables) if suspect else None) or _by_cause(situation) or Written()
+    if matched and matched.event.change.action is Action.DROP and not context.lack:
+        if matched.event.change.domain is Domain.WAREHOUSE:
+            return recreate_the_warehouse(matched, context)
+        found = undrop_for(matched)
+        if found and found.deadline.at > (context.facts.now or 0.0):
+            return undrop(context)
+    written = (_reversal(matched.candidate, context.variables) if matched else None) or _by_cause(context) or StepText()
     return written._replace(action=written.action or remedy.change)
 
 
-def _reversal(lead: Lead, variables: Variables) -> Written | None:
-    change, subject = lead.change, lead.fault.subject
-    name = changed_name(lead)
-    node = lead.fault.facts.pipeline.find(name) if change.domain.namespace is Domain.TABLE else None
-    role = (lead.event.role,) if lead.event.role else owner_of(node, change.domain)
+def _reversal(candidate: CandidateChange, variables: Variables) -> StepText | None:
+    change, subject = candidate.change, candidate.fault.subject
+    name = changed_name(candidate)
+    node = candidate.fault.facts.pipeline.find(name) if change.domain.namespace is Domain.TABLE else None
+    role = (candidate.event.role,) if candidate.event.role else owner_of(node, change.domain)
     altered = f"ALTER {change.domain.upper()} {identifier(name)}"
-    if change.action is Action.RENAME and change.other and lead.use.relation is not Relation.FOLLOWS:
+    if change.action is Action.RENAME and change.other and candidate.use.relation is not Relation.FOLLOWS:
         renamed = f"ALTER {change.domain.upper()} IF EXISTS {identifier(change.other)} RENAME TO {identifier(name)}"
-        return Written(operations=[renamed], role=role)
-    if (clause := _reversing_clause(lead, variables)) is None:
+        return StepText(operations=[renamed], role=role)
+    if (clause := _reversing_clause(candidate, variables)) is None:
         return None
     if isinstance(subject, Task) and change.domain is Domain.TASK:
-        return Written(operations=edit_a_task(subject, clause, lead.fault.facts), role=owner_of(subject, "task"))
+        return StepText(operations=edit_a_task(subject, clause, candidate.fault.facts), role=owner_of(subject, "task"))
     statement: Operation = f"{altered} {clause}"
     if change.action is Action.RENAME_COLUMN and change.other:  # a second time, it would fail
         statement = If(lookups.has_the_columns(name, change.other[-1:]), [statement])
-    return Written(operations=[statement], role=role)
+    return StepText(operations=[statement], role=role)
 
 
-def _reversing_clause(lead: Lead, variables: Variables) -> str | None:
-    change, ask = lead.change, variables.ask
+def _reversing_clause(candidate: CandidateChange, variables: Variables) -> str | None:
+    change, ask = candidate.change, variables.ask
     column = quoted(change.column or "")
     match change.action:
         case Action.RESIZE:
-            before = lead.log.resized(lead.event)[0]
+            before = candidate.log.resized(candidate.event)[0]
             return f"SET WAREHOUSE_SIZE = {literal(before.upper()) if before else ask('its earlier size')}"
         case Action.SET_TIMEOUT if change.domain is Domain.TASK:
             return f"SET USER_TASK_TIMEOUT_MS = {ask('milliseconds')}"
@@ -84,22 +84,22 @@ def _reversing_clause(lead: Lead, variables: Variables) -> str | None:
             return f"RENAME COLUMN {identifier(change.other)} TO {column}"
         case Action.REQUIRE_VALUE:
             return f"ALTER COLUMN {column} DROP NOT NULL"
-        case Action.RETYPE_COLUMN if lead.use.relation is Relation.WRITES:
+        case Action.RETYPE_COLUMN if candidate.use.relation is Relation.WRITES:
             return f"ALTER COLUMN {column} SET DATA TYPE {ask('its earlier type')}"
         case Action.REMOVE_PREDECESSOR if change.other:
             return f"ADD AFTER {identifier(change.other)}"
     return None
 
 
-def _by_cause(situation: Situation) -> Written | None:
-    subject, signal, remedy = situation.subject, situation.finding.signal, situation.remedy
+def _by_cause(context: FixContext) -> StepText | None:
+    subject, signal, remedy = context.subject, context.finding.signal, context.remedy
     failure = signal.failure or Failure()
     if failure.sign is Sign.INTEGRATION_UNLINKED:
-        return relink_the_stage(situation)
+        return relink_the_stage(context)
     if signal.cause is Cause.STAGE_CHANGED and isinstance(subject, Pipe):
-        return recreate_the_pipe(subject, situation)
-    if signal.cause in _NO_ACCESS and remedy.fixed_by == BY_A_GRANT and (grant := grant_for(situation)):
-        if situation.suspect and not situation.suspect.is_new_code:
+        return recreate_the_pipe(subject, context)
+    if signal.cause in _NO_ACCESS and remedy.fixed_by == BY_A_GRANT and (grant := grant_for(context)):
+        if context.matched and not context.matched.is_new_code:
             return grant._replace(action=None)
         doubt = " If it does not exist, restore it or correct the name." if signal.cause is not Cause.PRIVILEGE else ""
         is_about_data = isinstance(subject, Runner) and failure.sign is not Sign.NEVER_STARTED
@@ -109,23 +109,23 @@ def _by_cause(situation: Situation) -> Written | None:
     if signal.cause is Cause.QUOTA and (monitor := failure.named("monitor")):
         raised = (
             f"ALTER RESOURCE MONITOR {identifier(name_as_given(monitor))} SET CREDIT_QUOTA = "
-            f"{situation.variables.ask('credits', 'SHOW RESOURCE MONITORS')}"
+            f"{context.variables.ask('credits', 'SHOW RESOURCE MONITORS')}"
         )
-        return Written(operations=[raised], role=("ACCOUNTADMIN",))
+        return StepText(operations=[raised], role=("ACCOUNTADMIN",))
     if signal.cause is Cause.CHANGE_TRACKING:
-        return _track_changes(situation)
-    if signal.cause is Cause.TIMEOUT and isinstance(subject, Task) and not situation.suspect:
+        return _track_changes(context)
+    if signal.cause is Cause.TIMEOUT and isinstance(subject, Task) and not context.matched:
         statements = edit_a_task(
-            subject, f"SET USER_TASK_TIMEOUT_MS = {situation.variables.ask('milliseconds')}", situation.facts
+            subject, f"SET USER_TASK_TIMEOUT_MS = {context.variables.ask('milliseconds')}", context.facts
         )
-        return Written(operations=statements, role=owner_of(subject, "task"))
+        return StepText(operations=statements, role=owner_of(subject, "task"))
     return None
 
 
-def _track_changes(situation: Situation) -> Written | None:
-    sources = situation.facts.pipeline.inputs(situation.subject, Table)
-    named = {use.name for use in situation.fault.named} if situation.fault else set()
+def _track_changes(context: FixContext) -> StepText | None:
+    sources = context.facts.pipeline.inputs(context.subject, Table)
+    named = {use.name for use in context.fault.named} if context.fault else set()
     untracked = [each for each in sources if each.change_tracking is False or each.name in named]
     untracked = untracked or [each for each in sources if len(sources) == 1 and each.change_tracking is None]
     statements = [f"ALTER TABLE {identifier(each.name)} SET CHANGE_TRACKING = TRUE" for each in untracked[:5]]
-    return Written(operations=statements, role=owner_of(untracked[0], "table")) if untracked else None
+    return StepText(operations=statements, role=owner_of(untracked[0], "table")) if untracked else None

@@ -1,6 +1,7 @@
 """Loads the files that a pipe missed or refused."""
 
-from pipeline_guardian.evidence.privacy.labels import MASK
+from pipeline_guardian.evidence.privacy.value_shapes import MASK
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.objects import Loaded, Object, Pipe, Task
@@ -8,6 +9,7 @@ from pipeline_guardian.model.statements import Location, Verb
 from pipeline_guardian.model.times import DAY, Instant, iso, latest, readable
 from pipeline_guardian.recovery import lookups
 from pipeline_guardian.recovery.comparisons import comparison, owed_since
+from pipeline_guardian.recovery.context import Comparison, FixContext, StepText, owner_of
 from pipeline_guardian.recovery.operations import (
     LAST_RESULT,
     Built,
@@ -21,11 +23,9 @@ from pipeline_guardian.recovery.operations import (
     wait_or_stop,
 )
 from pipeline_guardian.recovery.scripting import as_a_literal
-from pipeline_guardian.recovery.situation import Comparison, Situation, Written, owner_of
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.count_queries import tables_of
-from pipeline_guardian.rules.missed_rows.windows import missed_files_since
+from pipeline_guardian.rules.advice.missed_windows import missed_files_since
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
 from pipeline_guardian.sql.rewriting import Rewrite
 from pipeline_guardian.sql.tokens import Type
@@ -122,16 +122,16 @@ class StagedFiles:
         )
 
 
-def _keeps_its_queue(situation: Situation) -> bool:
-    deadline = situation.finding.signal.deadline
-    is_paused = situation.finding.code is Code.PIPE_PAUSED
-    return is_paused and (deadline is None or deadline.at > (situation.facts.now or 0.0))
+def _keeps_its_queue(context: FixContext) -> bool:
+    deadline = context.finding.signal.deadline
+    is_paused = context.finding.code is Code.PIPE_PAUSED
+    return is_paused and (deadline is None or deadline.at > (context.facts.now or 0.0))
 
 
-def load_missed_files(situation: Situation) -> Written | None:
+def load_missed_files(context: FixContext) -> StepText | None:
     """COPY takes the files that are too old for a refresh, and the refresh takes the rest."""
-    pipe, now = situation.subject, situation.facts.now
-    if not isinstance(pipe, Pipe) or _keeps_its_queue(situation):
+    pipe, now = context.subject, context.facts.now
+    if not isinstance(pipe, Pipe) or _keeps_its_queue(context):
         return None
     refresh, role, since = (
         f"ALTER PIPE {identifier(pipe.name)} REFRESH",
@@ -142,15 +142,13 @@ def load_missed_files(situation: Situation) -> Written | None:
         pipe.loads.last_success and pipe.loads.last_success.when, pipe.status and pipe.status.last_ingested
     )
     # A new pipe has forgotten what the old one loaded.
-    has_forgotten = (
-        situation.finding.signal.cause is Cause.STAGE_CHANGED or (pipe.created_on or 0.0) > (since or 0.0) > 0
-    )
+    has_forgotten = context.finding.signal.cause is Cause.STAGE_CHANGED or (pipe.created_on or 0.0) > (since or 0.0) > 0
     start = last_load if has_forgotten else since
     if start is None or now is None:
-        time = situation.variables.ask("the time of its last load, in quotes", queries.pipe_status(pipe))
-        return Written(operations=[f"{refresh} MODIFIED_AFTER = {time}"], role=role)
-    table = next(iter(tables_of(pipe, situation.facts)), None)
-    copy = situation.rewrite(pipe.copy, pipe) if pipe.copy else None
+        time = context.variables.ask("the time of its last load, in quotes", queries.pipe_status(pipe))
+        return StepText(operations=[f"{refresh} MODIFIED_AFTER = {time}"], role=role)
+    table = next(iter(tables_of(pipe, context.facts)), None)
+    copy = context.rewrite(pipe.copy, pipe) if pipe.copy else None
     files = (
         StagedFiles(copy, pipe.copy.location, table) if copy and pipe.copy and pipe.copy.location and table else None
     )
@@ -177,7 +175,7 @@ def load_missed_files(situation: Situation) -> Written | None:
         )
         operations += *_copying_old_files(pipe, copy, files, last_load or start, now), refresh
     else:
-        return Written(
+        return StepText(
             f"COPY by name the files that {pipe.id} missed from {readable(start)} on and that are over 6 days old. "
             "Then refresh it.",
             needs_a_person=True,
@@ -187,8 +185,8 @@ def load_missed_files(situation: Situation) -> Written | None:
         action += " since the new pipe cannot tell which were loaded."
     operations += _NOTE_THE_TIME, Wait(_has_older_files_queued(pipe))
     is_beyond_the_function = has_forgotten or now - start > (_HISTORY_DAYS - 1) * DAY
-    comparisons = [_comparison(pipe, table, files, situation, is_beyond_the_function)] if files and table else []
-    return Written(action, operations, role, is_safe_twice=True, comparisons=comparisons)
+    comparisons = [_comparison(pipe, table, files, context, is_beyond_the_function)] if files and table else []
+    return StepText(action, operations, role, is_safe_twice=True, comparisons=comparisons)
 
 
 def _copying_old_files(
@@ -224,10 +222,10 @@ def _copying_old_files(
 
 
 def _comparison(
-    pipe: Pipe, table: Object, files: StagedFiles, situation: Situation, is_beyond_the_function: bool
+    pipe: Pipe, table: Object, files: StagedFiles, context: FixContext, is_beyond_the_function: bool
 ) -> Comparison:
     """It counts files. One from the last minutes may still be on its way."""
-    start, until = owed_since(situation, pipe), "DATEADD(MINUTE, -2, CURRENT_TIMESTAMP())"
+    start, until = owed_since(context, pipe), "DATEADD(MINUTE, -2, CURRENT_TIMESTAMP())"
     joined = files.with_their_loads("$1", start, until, from_account_usage=start if is_beyond_the_function else None)
     counts = f"SELECT COALESCE(COUNT_IF(UPPER(status) = 'LOADED'), 0) AS loads FROM {joined} GROUP BY path"
     measures = (
@@ -242,8 +240,8 @@ def _comparison(
     return Comparison(table, sql, lookups.session_of(pipe))
 
 
-def _copy_into(table: Object, situation: Situation) -> Rewrite | None:
-    pipeline = situation.facts.pipeline
+def _copy_into(table: Object, context: FixContext) -> Rewrite | None:
+    pipeline = context.facts.pipeline
     bodies = ((task, body) for task in pipeline.before(table, Task) if (body := pipeline.bodies.get(task.id)))
     copies = [
         (copy, task)
@@ -251,14 +249,14 @@ def _copy_into(table: Object, situation: Situation) -> Rewrite | None:
         for copy in body.statements
         if copy.verb is Verb.LOAD and table.name in copy.writes
     ]
-    return situation.rewrite(*copies[0]) if len(copies) == 1 else None
+    return context.rewrite(*copies[0]) if len(copies) == 1 else None
 
 
-def copy_refused_files(situation: Situation) -> Written | None:
+def copy_refused_files(context: FixContext) -> StepText | None:
     """COPY remembers its own loads, so a second run loads nothing."""
-    if not isinstance(loader := situation.subject, Loaded):
+    if not isinstance(loader := context.subject, Loaded):
         return None
-    failed, ask = loader.loads.failed, situation.variables.ask
+    failed, ask = loader.loads.failed, context.variables.ask
     names = [literal(load.name) for load in failed.sample if load.name and MASK not in load.name]
     others = (
         [ask("the names of the failed files, each in quotes", queries.loads(loader))]
@@ -268,11 +266,11 @@ def copy_refused_files(situation: Situation) -> Written | None:
     which = f"{failed.count} failed files" if failed.count > 1 else "failed file" if failed.count else "failed files"
     skipped = " A pipe refresh skips them." if isinstance(loader, Pipe) else ""
     action, files = f"COPY the {which} of {loader.id} by name.{skipped}", ", ".join(names + others)
-    table = next(iter(tables_of(loader, situation.facts)), None)
+    table = next(iter(tables_of(loader, context.facts)), None)
     copy = (
-        (loader.copy and situation.rewrite(loader.copy, loader))
+        (loader.copy and context.rewrite(loader.copy, loader))
         if isinstance(loader, Pipe)
-        else _copy_into(loader, situation)
+        else _copy_into(loader, context)
     )
     if not copy:
         target = identifier(table.name) if table else ask("the table")
@@ -300,4 +298,4 @@ def copy_refused_files(situation: Situation) -> Written | None:
                 f"A pipe has since loaded rows of a failed file into {table.id}. Analyze again.",
             ),
         )
-    return Written(action, operations, owner_of(loader, loader.kind.noun), is_safe_twice=bool(copy) and not others)
+    return StepText(action, operations, owner_of(loader, loader.kind.noun), is_safe_twice=bool(copy) and not others)

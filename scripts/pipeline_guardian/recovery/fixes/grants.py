@@ -3,72 +3,73 @@
 import re
 from collections.abc import Sequence
 
-from pipeline_guardian.graph.uses import Relation, Use, domain_of
+from pipeline_guardian.changes.access import privileges_for
+from pipeline_guardian.changes.faults import Fault
+from pipeline_guardian.changes.matcher import MatchedChange
+from pipeline_guardian.graph.uses import domain_of
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Kind, Runner, Task
+from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.model.wording import listed
-from pipeline_guardian.recovery.situation import Situation, Written
-from pipeline_guardian.rules.changes.access import privileges_for
-from pipeline_guardian.rules.changes.blame import Suspect
-from pipeline_guardian.rules.changes.faults import Fault
+from pipeline_guardian.recovery.context import FixContext, StepText
 from pipeline_guardian.rules.signals.current_failure import streams_blamed
 from pipeline_guardian.sql.quoting import identifier, literal
 
 _GRANTS_ANYTHING = "SECURITYADMIN"
 
 
-def grant_for(situation: Situation) -> Written | None:
+def grant_for(context: FixContext) -> StepText | None:
     """From the revoke that is blamed and from the grants, else from the error."""
-    fault, suspect, lack = situation.fault, situation.suspect, situation.lack
-    change = suspect.event.change if suspect else None
-    lacking = [_grant(*need, lack.role, situation) for need in lack.needs] if lack else []
+    fault, matched, lack = context.fault, context.matched, context.lack
+    change = matched.event.change if matched else None
+    lacking = [_grant(*need, lack.role, context) for need in lack.needs] if lack else []
     if change and change.action is Action.REVOKE and change.grantee and not change.on_all:
         if change.domain is Domain.ROLE:
             statement = f"GRANT ROLE {identifier(change.name)} TO ROLE {quoted(change.grantee)}"
-            return Written(operations=[statement], role=(_GRANTS_ANYTHING,))
-        revoked = _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, situation)
+            return StepText(operations=[statement], role=(_GRANTS_ANYTHING,))
+        revoked = _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, context)
         needs = lack.needs if lack and lack.is_shown else []
         others = (each for each, need in zip(lacking, needs, strict=False) if need.on.name != change.name)
         return _together([revoked, *others])
     if lacking:
         return _together(lacking)
-    if fault is None or (use := _lacked(fault, suspect)) is None:
+    if fault is None or (use := _lacked(fault, matched)) is None:
         return None
     privileges = privileges_for(use, fault)
     if use.domain is Domain.ACCOUNT:
         privileges = [each for each in privileges if each in fault.failure.message.upper()]
-    return _grant(privileges, use, fault.acts_as, situation)
+    return _grant(privileges, use, fault.acts_as, context)
 
 
-def recreate_the_warehouse(suspect: Suspect, situation: Situation) -> Written:
+def recreate_the_warehouse(matched: MatchedChange, context: FixContext) -> StepText:
     """No UNDROP brings a warehouse back, and its grants went with it."""
-    event, subject, facts = suspect.event, situation.subject, situation.facts
+    event, subject, facts = matched.event, context.subject, context.facts
     name = event.change.name
-    grant = _grant(["USAGE"], Use(Relation.RUNS_ON, Domain.WAREHOUSE, name), subject.owner, situation)
+    grant = _grant(["USAGE"], Use(Relation.RUNS_ON, Domain.WAREHOUSE, name), subject.owner, context)
     role = (event.role or "SYSADMIN",)
-    if not situation.is_first_for("warehouse", name):
+    if not context.is_first_for("warehouse", name):
         return grant._replace(role=role)
-    before = suspect.lead.log.resized(event)[0]
-    size = literal(before.upper()) if before else situation.variables.ask("its earlier size")
+    before = matched.candidate.log.resized(event)[0]
+    size = literal(before.upper()) if before else context.variables.ask("its earlier size")
     create = f"CREATE WAREHOUSE IF NOT EXISTS {identifier(name)} WAREHOUSE_SIZE = {size} INITIALLY_SUSPENDED = TRUE"
     action = (
         f"If the warehouse {facts.mention(name)} was dropped on purpose, move what ran on it to another. If not, create"
         f" it again with its earlier settings and resource monitor. {grant.action}"
     )
-    situation.is_first_for("fix", *grant.operations)
-    return Written(action, [create, *grant.operations], role)
+    context.is_first_for("fix", *grant.operations)
+    return StepText(action, [create, *grant.operations], role)
 
 
-def _together(grants: list[Written]) -> Written:
+def _together(grants: list[StepText]) -> StepText:
     """One role runs them all."""
     roles = {each.role for each in grants}
     statements = [statement for each in grants for statement in each.operations]
     return grants[0]._replace(operations=statements, role=roles.pop() if len(roles) == 1 else (_GRANTS_ANYTHING,))
 
 
-def _lacked(fault: Fault, suspect: Suspect | None) -> Use | None:
+def _lacked(fault: Fault, matched: MatchedChange | None) -> Use | None:
     message, subject = fault.failure.message, fault.subject
     if re.search(r"execute (?:managed )?task privilege", message, re.IGNORECASE):
         return Use(Relation.LIVES_IN, Domain.ACCOUNT, ())
@@ -77,31 +78,31 @@ def _lacked(fault: Fault, suspect: Suspect | None) -> Use | None:
     if fault.failure.cause is Cause.SOURCE_REPLACED and streams and streams[0].source:  # the error for a hidden source
         return Use(Relation.READS, Domain.TABLE, streams[0].source)
     if named:  # a bare "unknown function" is as likely a misspelt built-in
-        return None if "Unknown function" in message and suspect is None else named[-1]
+        return None if "Unknown function" in message and matched is None else named[-1]
     if "warehouse" in message.lower() and isinstance(subject, Runner) and subject.warehouse:
         return Use(Relation.RUNS_ON, Domain.WAREHOUSE, (subject.warehouse,))
-    return suspect.lead.use if suspect and suspect.lead.use.relation is not Relation.ITSELF else None
+    return matched.candidate.use if matched and matched.candidate.use.relation is not Relation.ITSELF else None
 
 
-def _grant(privileges: Sequence[str], on: Use, role: str | None, situation: Situation) -> Written:
-    node = situation.facts.pipeline.find(on.name) if on.domain.namespace is Domain.TABLE else None
+def _grant(privileges: Sequence[str], on: Use, role: str | None, context: FixContext) -> StepText:
+    node = context.facts.pipeline.find(on.name) if on.domain.namespace is Domain.TABLE else None
     domain = domain_of(node.kind) if node and node.kind is not Kind.TABLE else on.domain
-    signature = _signature(on, situation) if domain in (Domain.PROCEDURE, Domain.FUNCTION) else ""
+    signature = _signature(on, context) if domain in (Domain.PROCEDURE, Domain.FUNCTION) else ""
     target = f"{domain.upper()} {identifier(on.name)}{signature}".rstrip()
-    grantee = quoted(role) if role else situation.variables.ask("the owner role")
+    grantee = quoted(role) if role else context.variables.ask("the owner role")
     # After a replace, the listing gives the new owner.
     by = (node.owner,) if node and node.owner else ("ACCOUNTADMIN" if domain is Domain.ACCOUNT else _GRANTS_ANYTHING,)
-    facts = situation.facts
+    facts = context.facts
     label = node.id if node else f"the {domain} {facts.mention(on.name)}" if on.name else "the account"
     action = f"Grant {listed(privileges)} on {label} to {facts.mention(role) if role else 'its owner role'}."
-    return Written(action, [f"GRANT {', '.join(privileges)} ON {target} TO ROLE {grantee}"], by)
+    return StepText(action, [f"GRANT {', '.join(privileges)} ON {target} TO ROLE {grantee}"], by)
 
 
-def _signature(on: Use, situation: Situation) -> str:
-    task = situation.subject
+def _signature(on: Use, context: FixContext) -> str:
+    task = context.subject
     calls = (call for each in (task.body or () if isinstance(task, Task) else ()) for call in each.calls)
     return (
         "()"
         if any(call.name == on.name and not call.arguments for call in calls)
-        else f"({situation.variables.ask('argument types')})"
+        else f"({context.variables.ask('argument types')})"
     )

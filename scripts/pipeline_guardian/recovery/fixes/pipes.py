@@ -4,33 +4,33 @@ from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
 from pipeline_guardian.recovery.operations import If
-from pipeline_guardian.recovery.situation import Situation, Written, owner_of
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.sql.quoting import identifier, literal
 
 
-def resume_the_pipe(situation: Situation) -> Written:
-    pipe, deadline, suspect = situation.subject, situation.finding.signal.deadline, situation.suspect
+def resume_the_pipe(context: FixContext) -> StepText:
+    pipe, deadline, matched = context.subject, context.finding.signal.deadline, context.matched
     role, name = owner_of(pipe, "pipe"), identifier(pipe.name)
-    if deadline and deadline.at <= (situation.facts.now or 0.0):
+    if deadline and deadline.at <= (context.facts.now or 0.0):
         overrides = "staleness_check_override, ownership_transfer_check_override"
         action = f"Force {pipe.id} to resume. After 14 days of a pause it is stale, and ALTER PIPE does not resume it."
-        return Written(action, [f"SELECT SYSTEM$PIPE_FORCE_RESUME({literal(name)}, '{overrides}')"], role)
-    if suspect and (paused := suspect.event.change).domain is not Domain.PIPE:
+        return StepText(action, [f"SELECT SYSTEM$PIPE_FORCE_RESUME({literal(name)}, '{overrides}')"], role)
+    if matched and (paused := matched.event.change).domain is not Domain.PIPE:
         container = f"{paused.domain.upper()} {identifier(paused.name)}".rstrip()
-        by = (suspect.event.role,) if suspect.event.role else owner_of(None, paused.domain)
+        by = (matched.event.role,) if matched.event.role else owner_of(None, paused.domain)
         action = f"Resume the pipes of the {paused.domain} that holds {pipe.id}."
-        return Written(action, [f"ALTER {container} SET PIPE_EXECUTION_PAUSED = FALSE"], by)
-    return Written(operations=[f"ALTER PIPE {name} SET PIPE_EXECUTION_PAUSED = FALSE"], role=role)
+        return StepText(action, [f"ALTER {container} SET PIPE_EXECUTION_PAUSED = FALSE"], by)
+    return StepText(operations=[f"ALTER PIPE {name} SET PIPE_EXECUTION_PAUSED = FALSE"], role=role)
 
 
-def recreate_the_pipe(pipe: Pipe, situation: Situation) -> Written:
+def recreate_the_pipe(pipe: Pipe, context: FixContext) -> StepText:
     """Only once, since each new pipe forgets what the one before it loaded."""
-    copy, name = situation.rewrite(pipe.copy, pipe) if pipe.copy else None, identifier(pipe.name)
+    copy, name = context.rewrite(pipe.copy, pipe) if pipe.copy else None, identifier(pipe.name)
 
     def ask(about: str) -> str:
-        return situation.variables.ask(about, queries.ddl(pipe))
+        return context.variables.ask(about, queries.ddl(pipe))
 
     options = [
         *(["AUTO_INGEST = TRUE"] if pipe.channel else []),
@@ -38,24 +38,24 @@ def recreate_the_pipe(pipe: Pipe, situation: Situation) -> Written:
     ]
     if pipe.uses_a_topic:
         options.append(f"AWS_SNS_TOPIC = {ask('its topic, in quotes')}")
-    elif pipe.channel and not pipe.integrations and situation.facts.evidence.is_masked:
+    elif pipe.channel and not pipe.integrations and context.facts.evidence.is_masked:
         options.append(ask("its AWS_SNS_TOPIC option, or nothing if it has none"))
     create = " ".join(
         [f"CREATE OR REPLACE PIPE {name}", *options, "AS", copy.text() if copy else ask("its COPY statement")]
     )
-    is_the_old_one = lookups.is_listed("PIPE", pipe.name, lookups.created_by(situation.facts.now or 0.0))
-    return Written(
-        operations=[If(is_the_old_one, [create]) if situation.facts.now else create], role=owner_of(pipe, "pipe")
+    is_the_old_one = lookups.is_listed("PIPE", pipe.name, lookups.created_by(context.facts.now or 0.0))
+    return StepText(
+        operations=[If(is_the_old_one, [create]) if context.facts.now else create], role=owner_of(pipe, "pipe")
     )
 
 
-def relink_the_stage(situation: Situation) -> Written:
-    stages = [use.name for use in situation.fault.known_uses if use.domain is Domain.STAGE] if situation.fault else []
-    pipe, ask = situation.subject, situation.variables.ask
+def relink_the_stage(context: FixContext) -> StepText:
+    stages = [use.name for use in context.fault.known_uses if use.domain is Domain.STAGE] if context.fault else []
+    pipe, ask = context.subject, context.variables.ask
     stage = pipe.location.stage if isinstance(pipe, Pipe) and pipe.location else next(iter(stages), None)
-    known = situation.facts.evidence.activity.stage_integrations.get(stage or ())
+    known = context.facts.evidence.activity.stage_integrations.get(stage or ())
     statement = (
         f"ALTER STAGE {identifier(stage) if stage else ask('the stage')}"
         f" SET STORAGE_INTEGRATION = {quoted(known) if known else ask('the integration', 'SHOW STORAGE INTEGRATIONS')}"
     )
-    return Written(operations=[statement], role=owner_of(None, "stage"))
+    return StepText(operations=[statement], role=owner_of(None, "stage"))

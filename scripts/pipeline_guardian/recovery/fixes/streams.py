@@ -2,21 +2,21 @@
 
 import math
 
+from pipeline_guardian.flow.last_reads import LONGEST_EXTENSION, last_read
 from pipeline_guardian.graph.uses import domain_of
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.names import Name, name_as_given, printed, qualify, quoted
 from pipeline_guardian.model.objects import Kind, Object, Stored, Stream, Table, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY
 from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
 from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
 from pipeline_guardian.recovery.operations import Attempt, If, Note, Operation, Set, Stop, Tell
-from pipeline_guardian.recovery.situation import Situation, Written, owner_of
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.causes import how_to_keep
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Trait
-from pipeline_guardian.rules.missed_rows.last_reads import LONGEST_EXTENSION, last_read
 from pipeline_guardian.sql.quoting import identifier, literal
 
 _SOURCE_TYPES = ("TABLE", "VIEW", "DYNAMIC TABLE", "EXTERNAL TABLE", "EVENT TABLE", "STAGE")
@@ -42,9 +42,9 @@ def source_of(stream: Stream, facts: Facts) -> Name | None:
     return stream.source or named
 
 
-def _create(stream: Stream, situation: Situation) -> str:
-    source, ask = source_of(stream, situation.facts), situation.variables.ask
-    node = situation.facts.pipeline.find(source) if source else None
+def _create(stream: Stream, context: FixContext) -> str:
+    source, ask = source_of(stream, context.facts), context.variables.ask
+    node = context.facts.pipeline.find(source) if source else None
     kind = stream.source_type if stream.source_type in _SOURCE_TYPES else node.kind.noun.upper() if node else "TABLE"
     mode = (
         "" if kind not in ("TABLE", "VIEW", "EXTERNAL TABLE") and stream.mode is None else _MODES.get(stream.mode or "")
@@ -77,35 +77,35 @@ def _granted_to(readers: list[Task], name: Name, owner: str | None) -> list[Oper
     return [f"GRANT SELECT ON STREAM {identifier(name)} TO ROLE {quoted(role)}" for role in roles if role]
 
 
-def _recreating(stream: Stream, situation: Situation, only_the_old_one: list[Operation]) -> Written:
-    readers = situation.facts.derived.uses[stream.id].readers
+def _recreating(stream: Stream, context: FixContext, only_the_old_one: list[Operation]) -> StepText:
+    readers = context.facts.derived.uses[stream.id].readers
     warehouses = (lookups.use_warehouse(task) for task in readers if task.owner == stream.owner)
-    first = _as_the_sources_owner(stream, situation.facts)
+    first = _as_the_sources_owner(stream, context.facts)
     operations = [*first, *lookups.use_role(stream.owner), *next(filter(None, warehouses), []), *only_the_old_one]
-    return Written(None, [*operations, *_granted_to(readers, stream.name, stream.owner)], owner_of(stream, "stream"))
+    return StepText(None, [*operations, *_granted_to(readers, stream.name, stream.owner)], owner_of(stream, "stream"))
 
 
-def recreate_the_stream(situation: Situation) -> Written | None:
+def recreate_the_stream(context: FixContext) -> StepText | None:
     """One that is reported stale may still work, and UNDROP may revive one. Either holds an offset that is exact."""
-    if not isinstance(stream := situation.subject, Stream):
+    if not isinstance(stream := context.subject, Stream):
         return None
-    recreate: list[Operation] = [_create(stream, situation), Tell(f"{stream.id} was recreated.")]
+    recreate: list[Operation] = [_create(stream, context), Tell(f"{stream.id} was recreated.")]
     read = Attempt([lookups.count_into("unread", identifier(stream.name))], [If(_CANNOT_BE_READ, recreate, ["RAISE"])])
-    return _recreating(stream, situation, [Note("Replace the stream only if it cannot be read."), read])
+    return _recreating(stream, context, [Note("Replace the stream only if it cannot be read."), read])
 
 
-def move_the_stream(situation: Situation) -> Written | None:
-    if not isinstance(stream := situation.subject, Stream):
+def move_the_stream(context: FixContext) -> StepText | None:
+    if not isinstance(stream := context.subject, Stream):
         return None
     message = f"{stream.id} still holds rows. Let its task consume them, and run this again."
     recreate: list[Operation] = [
         Stop("stream_has_rows", lookups.has_rows(identifier(stream.name)), message),
-        _create(stream, situation),
+        _create(stream, context),
     ]
-    is_the_old_one = lookups.is_listed("STREAM", stream.name, lookups.created_by(situation.finding.signal.onset or 0.0))
-    table = situation.finding.signal.related[0]
+    is_the_old_one = lookups.is_listed("STREAM", stream.name, lookups.created_by(context.finding.signal.onset or 0.0))
+    table = context.finding.signal.related[0]
     action = f"Recreate {stream.id} on {table}. Do the same after any later swap or rename of that table."
-    return _recreating(stream, situation, [If(is_the_old_one, recreate)])._replace(action=action)
+    return _recreating(stream, context, [If(is_the_old_one, recreate)])._replace(action=action)
 
 
 def stream_for(task: Task, stream: Stream, facts: Facts) -> Stream:
@@ -115,14 +115,14 @@ def stream_for(task: Task, stream: Stream, facts: Facts) -> Stream:
     return replace(stream, name=lookups.beside(stream.name, task.name[-1])) if is_moved else stream
 
 
-def split_the_stream(situation: Situation) -> Written | None:
+def split_the_stream(context: FixContext) -> StepText | None:
     """A clone has the same offset, on any kind of source."""
-    if not isinstance(stream := situation.subject, Stream):
+    if not isinstance(stream := context.subject, Stream):
         return None
-    facts = situation.facts
+    facts = context.facts
     consumers = [
         task
-        for node in situation.finding.signal.related[:_MOST_CONSUMERS]
+        for node in context.finding.signal.related[:_MOST_CONSUMERS]
         if isinstance(task := facts.pipeline[node], Task)
     ]
     roots = {root.id: root for root in map(facts.pipeline.root_of, consumers)}
@@ -137,15 +137,15 @@ def split_the_stream(situation: Situation) -> Written | None:
             *_granted_to([task], name, stream.owner),
         )
     for task, name in clones:
-        operations += _until_it_reads(task, name, stream, situation)
+        operations += _until_it_reads(task, name, stream, context)
     action = (
         f"Suspend the tasks that consume {stream.id}, give {listing(consumers[1:])} a stream of its own at the same"
         " offset, and change its SQL to read that."
     )
-    return Written(action, operations, owner_of(stream, "stream"), holds=list(roots.values()))
+    return StepText(action, operations, owner_of(stream, "stream"), holds=list(roots.values()))
 
 
-def _until_it_reads(task: Task, clone: Name, stream: Stream, situation: Situation) -> list[Operation]:
+def _until_it_reads(task: Task, clone: Name, stream: Stream, context: FixContext) -> list[Operation]:
     """Only a person can change the task's code."""
     message = f"Change the SQL of {task.id}, and its WHEN, to read {printed(clone)} in place of {stream.id}."
     if any(stream.name in statement.reads for statement in task.body or ()):
@@ -155,7 +155,7 @@ def _until_it_reads(task: Task, clone: Name, stream: Stream, situation: Situatio
             *lookups.use_role(task.owner),
             Stop("task_reads_the_old_stream", is_unchanged, f"{message} Then run this again."),
         ]
-    is_changed = situation.variables.option("code_is_changed", "yes, once each task reads its own stream", "'no'")
+    is_changed = context.variables.option("code_is_changed", "yes, once each task reads its own stream", "'no'")
     return [
         Stop(
             "task_reads_the_old_stream",
@@ -165,21 +165,21 @@ def _until_it_reads(task: Task, clone: Name, stream: Stream, situation: Situatio
     ]
 
 
-def keep_history_longer(situation: Situation) -> Written | None:
+def keep_history_longer(context: FixContext) -> StepText | None:
     """A stream on a view lasts as long as the history of the tables under it. The setting is only ever raised."""
-    if not isinstance(stream := situation.subject, Stream):
+    if not isinstance(stream := context.subject, Stream):
         return None
-    facts = situation.facts
+    facts = context.facts
     sources = [each for each in facts.pipeline.inputs(stream, Object) if isinstance(each, Stored)][:5]
-    read_at = last_read(stream, facts.derived.uses[stream.id].readers, facts)
+    read_at = last_read(stream, facts.derived.uses[stream.id].readers, facts.derived)
     present = stream.stale_after - read_at if stream.stale_after and read_at else 0.0
     days = math.ceil(min(max(_LONGER_EXTENSION, present + _TIME_TO_BUY), LONGEST_EXTENSION) / DAY)
     if not sources:
         statement = (
-            f"ALTER TABLE {situation.variables.ask('its source', queries.show(stream))} SET {_EXTENSION} = "
+            f"ALTER TABLE {context.variables.ask('its source', queries.show(stream))} SET {_EXTENSION} = "
             f"{round(LONGEST_EXTENSION / DAY)}"
         )
-        return Written(operations=[statement], role=owner_of(None, "source"))
+        return StepText(operations=[statement], role=owner_of(None, "source"))
     operations: list[Operation] = []
     for source in sources:
         raised = f"ALTER {source.kind.noun.upper()} {identifier(source.name)} SET {_EXTENSION} = {days}"
@@ -188,16 +188,16 @@ def keep_history_longer(situation: Situation) -> Written | None:
             If(f"extension < {days}", [raised]),
         )
     action = f"Buy time: raise {_EXTENSION} on {listing(sources)} to {days}, unless it is that high already."
-    return Written(action, operations, owner_of(sources[0], "source"))
+    return StepText(action, operations, owner_of(sources[0], "source"))
 
 
-def keep_the_source(situation: Situation) -> Written | None:
-    if not isinstance(stream := situation.subject, Stream):
+def keep_the_source(context: FixContext) -> StepText | None:
+    if not isinstance(stream := context.subject, Stream):
         return None
-    facts, suspect = situation.facts, situation.suspect
+    facts, matched = context.facts, context.matched
     source = source_of(stream, facts)
     node = facts.pipeline.find(source) if source else None
     label = node.id if node else facts.mention(source) if source else f"the source of {stream.id}"
     kind = stream.source_kind or (node.kind if node else Kind.TABLE)
-    who = facts.mention(suspect.event.by) if suspect and suspect.event.by else "the job"
-    return Written(f"Stop {who} from replacing {label}: {how_to_keep(domain_of(kind))}.")
+    who = facts.mention(matched.event.by) if matched and matched.event.by else "the job"
+    return StepText(f"Stop {who} from replacing {label}: {how_to_keep(domain_of(kind))}.")

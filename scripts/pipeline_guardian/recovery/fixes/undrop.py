@@ -3,34 +3,34 @@
 import re
 from collections.abc import Iterator
 
+from pipeline_guardian.changes.dropped import undrop_for
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name, printed, quoted
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.recovery import lookups
+from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
 from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
 from pipeline_guardian.recovery.operations import Attempt, If, Note, Operation, Query, Set, Stop, Tell, Transaction
-from pipeline_guardian.recovery.situation import Situation, Written, owner_of
 from pipeline_guardian.rules.advice.count_queries import tables_of
-from pipeline_guardian.rules.changes.dropped import undrop_for
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
 
 _FROM_OTHER_ROWS = regex(r"\b(?:SELECT|CLONE)\b", re.IGNORECASE)
 _VIEWS = {Domain.SCHEMA: "SCHEMATA", Domain.DATABASE: "DATABASES"}
 
 
-def undrop(situation: Situation) -> Written | None:
-    suspect, facts = situation.suspect, situation.facts
-    found = undrop_for(suspect) if suspect else None
+def undrop(context: FixContext) -> StepText | None:
+    matched, facts = context.matched, context.facts
+    found = undrop_for(matched) if matched else None
     if (
-        not suspect
+        not matched
         or not found
         or found.deadline.at <= (facts.now or 0.0)
-        or not situation.is_first_for("undrop", found.name)
+        or not context.is_first_for("undrop", found.name)
     ):
         return None
-    kind, name, event = found.domain.upper(), found.name, suspect.event
+    kind, name, event = found.domain.upper(), found.name, matched.event
     table = facts.pipeline.find(name) if found.domain.namespace is Domain.TABLE else None
     role = (event.role,) if event.role else owner_of(table, found.domain)
     old = identifier(name)
@@ -39,35 +39,35 @@ def undrop(situation: Situation) -> Written | None:
             f"SELECT * FROM SNOWFLAKE.ACCOUNT_USAGE.{_VIEWS.get(found.domain, 'TABLES')} WHERE deleted >= "
             f"{timestamp(event.at)}"
         )
-        old = f"IDENTIFIER({situation.variables.ask('the id of the old one', dropped)})"
+        old = f"IDENTIFIER({context.variables.ask('the id of the old one', dropped)})"
     is_missing = lookups.is_listed(kind, name, expected=False)
     if not found.is_replaced:
         action = f"UNDROP {found.label}, unless it was dropped on purpose."
-        return Written(action, [If(is_missing, [f"UNDROP {kind} {old}"])], role)
+        return StepText(action, [If(is_missing, [f"UNDROP {kind} {old}"])], role)
     streams = facts.pipeline.after(table, Stream) if table else []
     if _FROM_OTHER_ROWS.search(event.statement or ""):
-        return Written(
+        return StepText(
             f"Ask whether the new {found.label} has the rows that it should, since it was filled from a query. If it"
             " does not, rename it, UNDROP the old one, and copy the new rows in."
         )
     if found.domain is not Domain.TABLE or any((stream.created_on or 0.0) > event.at for stream in streams):
-        return Written(
+        return StepText(
             f"The new {found.label} is in use. To get at the old rows, rename it, UNDROP the old one, rename that,"
             " and give the new one its name back."
         )
     action = f"Rename the new {found.label}, UNDROP the old one, and copy the new rows in."
     # Rows could be written to the old table until the statement ended.
-    unchanged_at = suspect.lead.log.ended(event) + 1
-    restore = _in_place_of_the_new_one(name, old, event.at, unchanged_at, situation)
+    unchanged_at = matched.candidate.log.ended(event) + 1
+    restore = _in_place_of_the_new_one(name, old, event.at, unchanged_at, context)
     # A stream that comes back must not hand its task new rows ahead of the older ones that are still to be moved in.
-    stale = (finding.subject for finding in situation.together_with if isinstance(finding.subject, Stream))
+    stale = (finding.subject for finding in context.together_with if isinstance(finding.subject, Stream))
     readers = (
         task
         for stream in sorted([*streams, *stale], key=lambda stream: stream.id)
         for task in facts.derived.uses[stream.id].readers
     )
     roots = list({root.id: root for root in map(facts.pipeline.root_of, readers) if not root.suspended}.values())
-    return Written(action, [*_suspending(roots, role), *restore], role, holds=roots)
+    return StepText(action, [*_suspending(roots, role), *restore], role, holds=roots)
 
 
 def _suspending(roots: list[Task], back_to: Name | str) -> Iterator[Operation]:
@@ -79,7 +79,7 @@ def _suspending(roots: list[Task], back_to: Name | str) -> Iterator[Operation]:
 
 
 def _in_place_of_the_new_one(
-    name: Name, old: str, replaced_at: Instant, unchanged_at: Instant, situation: Situation
+    name: Name, old: str, replaced_at: Instant, unchanged_at: Instant, context: FixContext
 ) -> list[Operation]:
     """Whatever goes wrong, some table has the name at the end."""
     new, unfit = lookups.beside(name, "REPLACED"), lookups.beside(name, "BEFORE_REPLACE")
@@ -104,7 +104,7 @@ def _in_place_of_the_new_one(
     copy = If(
         _columns_differ(name, new),
         keep_the_new_one,
-        [If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, unchanged_at, situation))],
+        [If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, unchanged_at, context))],
     )
     return [
         If(lookups.is_listed("TABLE", unfit, expected=False), [*restore, If(lookups.is_listed("TABLE", new), [copy])])
@@ -122,9 +122,9 @@ def _columns_differ(one: Name, other: Name) -> Query:
     )
 
 
-def _key(source: Name, situation: Situation) -> tuple[str, ...]:
+def _key(source: Name, context: FixContext) -> tuple[str, ...]:
     """The source's own, or that on which a reader merges its rows. An append-only stream would not see an update."""
-    stream, facts = situation.subject, situation.facts
+    stream, facts = context.subject, context.facts
     if not isinstance(stream, Stream) or stream.mode == "APPEND_ONLY":
         return ()
     merged = (
@@ -135,9 +135,9 @@ def _key(source: Name, situation: Situation) -> tuple[str, ...]:
     return facts.settings.about(printed(source)).key or next(filter(None, merged), ())
 
 
-def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, situation: Situation) -> list[Operation]:
+def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, context: FixContext) -> list[Operation]:
     """They leave the new table as they enter the old, so a second run finds none."""
-    new, old, now = identifier(new_name), identifier(name), situation.facts.now
+    new, old, now = identifier(new_name), identifier(name), context.facts.now
     message = (
         f"Some rows are in both {printed(new_name)} and {printed(name)}, and may have been sent twice. Delete those "
         "from the first, or give the key in the settings."
@@ -149,7 +149,7 @@ def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, situation:
         Transaction([f"INSERT INTO {old} SELECT * FROM {new}", *empty]),
     ]
     key, counted = (
-        _key(name, situation),
+        _key(name, context),
         [
             Note("Move the new rows into the old table."),
             lookups.count_into("to_load", new),

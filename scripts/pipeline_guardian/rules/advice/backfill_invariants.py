@@ -2,84 +2,86 @@
 
 from typing import Any
 
+from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.objects import Pipe, Stored, Stream, Task, history_of
 from pipeline_guardian.model.times import HOUR, Instant, iso, latest
 from pipeline_guardian.model.timestamps import instant_or_none
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Case, Invariant, Unproven
-from pipeline_guardian.rules.missed_rows.backfilled import backfills_of, counts_agree, is_accepted, is_backfilled
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Invariant, InvariantContext, Unproven
+from pipeline_guardian.rules.signals.backfilled import backfills_of, counts_agree, is_accepted, is_backfilled
 from pipeline_guardian.rules.signals.counts import disagreements
 
 
-def is_covered(case: Case, tables: list[str], end: Instant) -> Answer:
+def is_covered(context: InvariantContext, tables: list[str], end: Instant) -> Answer:
     """Each table needs proof, or else the team's reason for doing without."""
-    facts, start = case.facts, case.onset
+    facts, start = context.facts, context.onset
     span = f"{iso(start) if start else 'the start of the gap'} to {iso(end)}"
-    unproven = [table for table in tables if not counts_agree([table], start, end, facts, case.since)]
+    unproven = [table for table in tables if not counts_agree([table], start, end, facts, context.since)]
     if tables and not unproven:
         return f"row counts match the source's from {span}"
-    if is_accepted(case.subject, unproven, start, end, facts):
+    if is_accepted(context.subject, unproven, start, end, facts):
         return Accepted(f"the settings accept {span} with a reason, and nothing was measured")
     for table in (facts.pipeline[node] for node in unproven if node in facts.pipeline.graph):
         if isinstance(table, Stored) and any(
-            (count.checked_at or 0.0) > case.since for count in disagreements(table, facts)
+            (count.checked_at or 0.0) > context.since for count in disagreements(table, facts)
         ):
             return Broken(f"{table.id} does not match its source")
-    return _only_recorded(case, unproven, end)
+    return _only_recorded(context, unproven, end)
 
 
-def _only_recorded(case: Case, tables: list[str], end: Instant) -> Answer:
-    span = f"{iso(case.onset) if case.onset else 'the start of the gap'} to {iso(end)}"
-    if is_backfilled(case.subject, tables, case.onset, end, case.facts):
+def _only_recorded(context: InvariantContext, tables: list[str], end: Instant) -> Answer:
+    span = f"{iso(context.onset) if context.onset else 'the start of the gap'} to {iso(end)}"
+    if is_backfilled(context.subject, tables, context.onset, end, context.facts):
         return Unproven(f"the settings record a backfill of {span}, and nothing shows that its rows are there")
-    if any(backfills_of(case.subject, tables, case.facts)):
+    if any(backfills_of(context.subject, tables, context.facts)):
         return Broken(f"no recorded backfill that has ended covers {span}")
     return None
 
 
-def backfill_recorded(case: Case) -> Answer:
+def backfill_recorded(context: InvariantContext) -> Answer:
     """A new stream starts at its creation, so the backfill must reach that far."""
-    stream = case.subject if isinstance(case.subject, Stream) else None
-    if stream and case.params.get("was_stale") and _was_read_after_all(stream, case):
+    stream = context.subject if isinstance(context.subject, Stream) else None
+    if stream and context.params.get("was_stale") and _was_read_after_all(stream, context):
         return "the stream was kept, and its tasks have read it since, so it lost nothing"
-    end = latest(stream.created_on if stream else None, instant_or_none(case.params.get("end")), case.onset) or 0.0
-    return is_covered(case, case.params.get("tables", []), end)
+    end = (
+        latest(stream.created_on if stream else None, instant_or_none(context.params.get("end")), context.onset) or 0.0
+    )
+    return is_covered(context, context.params.get("tables", []), end)
 
 
-def _was_read_after_all(stream: Stream, case: Case) -> bool:
-    consumers = case.facts.derived.uses[stream.id].consumers
+def _was_read_after_all(stream: Stream, context: InvariantContext) -> bool:
+    consumers = context.facts.derived.uses[stream.id].consumers
     runs = (task.history.last_success for task in consumers)
-    is_the_same = stream.created_on is not None and stream.created_on < case.since and case.listed_anew
+    is_the_same = stream.created_on is not None and stream.created_on < context.since and context.listed_anew
     return (
         is_the_same
         and stream.stale is False
         and bool(consumers)
-        and all(run and not run.failure and run.began > case.since for run in runs)
+        and all(run and not run.failure and run.began > context.since for run in runs)
     )
 
 
-def _delivered_again(case: Case) -> Instant | None:
+def _delivered_again(context: InvariantContext) -> Instant | None:
     """No earlier than the truth. Behind the latest runs, only the hour is known."""
-    times = [one.began if isinstance(one, Run) else one.at for one in case.new if one.outcome is Outcome.SUCCEEDED]
-    hours = (hour for hour in history_of(case.subject).hours if hour.succeeded and hour.start > case.since)
+    times = [one.began if isinstance(one, Run) else one.at for one in context.new if one.outcome is Outcome.SUCCEEDED]
+    hours = (hour for hour in history_of(context.subject).hours if hour.succeeded and hour.start > context.since)
     return min([*times, *(hour.start + HOUR for hour in hours)], default=None)
 
 
-def _window_covered(case: Case) -> Answer:
-    params, delivered, subject = case.params, _delivered_again(case), case.subject
+def _window_covered(context: InvariantContext) -> Answer:
+    params, delivered, subject = context.params, _delivered_again(context), context.subject
     ended, limit = instant_or_none(params.get("end")), instant_or_none(params.get("must_deliver_by"))
     if limit and delivered and delivered <= limit:
         return f"it delivered again by {iso(delivered)}, in time to take the rows that it had missed"
     if ended is None and delivered:
         # A run reaches back by itself. A pipe's first load may be that of the backfill, a moment after it.
         ended = delivered - (params.get("reach_seconds", 0) if isinstance(subject, Task) else thresholds.LATE_RUN)
-        is_recreated = isinstance(subject, Pipe) and case.since < (subject.created_on or 0.0) < ended
+        is_recreated = isinstance(subject, Pipe) and context.since < (subject.created_on or 0.0) < ended
         ended = subject.created_on if is_recreated else ended
-    return is_covered(case, params.get("tables", []), max(ended, case.onset or 0.0)) if ended else None
+    return is_covered(context, params.get("tables", []), max(ended, context.onset or 0.0)) if ended else None
 
 
 def window_params(windows: list[MissedWindow]) -> dict[str, Any]:

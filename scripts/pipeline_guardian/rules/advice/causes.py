@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, LoadFault, Sign
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import Loaded, Pipe
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.hints import hint_for
-from pipeline_guardian.rules.advice.queries import ObjectQuery
-from pipeline_guardian.rules.engine.finding import Finding, Trait
+from pipeline_guardian.rules.engine.rule import ObjectQuery
 from pipeline_guardian.rules.signals.refused_files import MISPLACED_VALUES
 
 BY_CODE, BY_A_GRANT, BY_CLOUD_SETTINGS = "a code change", "a grant", "cloud configuration"

@@ -1,11 +1,11 @@
 """Count-only queries on a table. They return no row's values, and their results are evidence as they stand."""
 
+from pipeline_guardian.model.findings import Finding
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Object, Stored
 from pipeline_guardian.model.times import DAY, HOUR, iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding
 from pipeline_guardian.sql.quoting import identifier, literal
 
 

@@ -3,44 +3,36 @@
 from statistics import median_low
 from typing import Any
 
-from pipeline_guardian.graph.data_age import last_current
+from pipeline_guardian.flow.data_age import last_current
+from pipeline_guardian.flow.deliveries import deliveries
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.digests import short_hash
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.history import Load, LoadHistory, Outcome
-from pipeline_guardian.model.objects import (
-    DynamicTable,
-    Loaded,
-    Pipe,
-    Runner,
-    Stream,
-    Table,
-    Task,
-)
+from pipeline_guardian.model.objects import DynamicTable, Loaded, Pipe, Runner, Stream, Table, Task
+from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.times import HOUR, iso, spoken
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import backfill_recorded
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Invariant
+from pipeline_guardian.rules.engine.rule import Answer, Broken, Invariant, InvariantContext
 from pipeline_guardian.rules.signals.forgotten_loads import pipes_with_forgotten_loads
 from pipeline_guardian.rules.signals.idempotency import is_idempotent
 from pipeline_guardian.rules.signals.lag import lag_of
 from pipeline_guardian.rules.signals.stream_offsets import exposed_read
-from pipeline_guardian.rules.signals.volumes import deliveries
 
 NEW_RUN = "a new successful run"
 NEW_ROW = "its new SHOW row"
 NEW_LOAD = "a new load in its copy history"
 
 
-def has_succeeded(case: Case) -> Answer:
-    new = case.new
+def has_succeeded(context: InvariantContext) -> Answer:
+    new = context.new
     good = [one for one in new if one.outcome is Outcome.SUCCEEDED and not one.failure]
-    if not good or good[-1] is not new[-1] or len(good) < case.params.get("runs", 1):
+    if not good or good[-1] is not new[-1] or len(good) < context.params.get("runs", 1):
         return None
     return f"{counted(len(good), 'new success')}, the last at {iso(good[-1].at)}"
 
@@ -71,14 +63,14 @@ REFRESH_SUCCEEDS = Invariant(
 )
 
 
-def _lag_within_target(case: Case) -> Answer:
-    table = case.subject
+def _lag_within_target(context: InvariantContext) -> Answer:
+    table = context.subject
     if not isinstance(table, DynamicTable) or (lag := lag_of(table)) is None:
         return None
-    target, checked = case.facts.derived.target_of(table), table.data_checked_at or table.seen_at or 0.0
+    target, checked = context.facts.derived.target_of(table), table.data_checked_at or table.seen_at or 0.0
     if target is None:  # with no target, a new refresh is all that can be asked
-        return has_succeeded(case) if table.scheduler_disabled or table.downstream else None
-    return f"its data is {spoken(lag)} old, against {spoken(target)}" if checked > case.since else None
+        return has_succeeded(context) if table.scheduler_disabled or table.downstream else None
+    return f"its data is {spoken(lag)} old, against {spoken(target)}" if checked > context.since else None
 
 
 def _target(finding: Finding, facts: Facts) -> dict[str, Any]:
@@ -97,8 +89,8 @@ LAG_WITHIN_TARGET = Invariant(
 )
 
 
-def _is_started(case: Case) -> Answer:
-    started = isinstance(case.subject, Runner) and case.subject.suspended is False and case.listed_anew
+def _is_started(context: InvariantContext) -> Answer:
+    started = isinstance(context.subject, Runner) and context.subject.suspended is False and context.listed_anew
     return "it is started" if started else None
 
 
@@ -112,22 +104,22 @@ NOT_SUSPENDED = Invariant(
 )
 
 
-def _inputs_deliver(case: Case) -> Answer:
-    pipeline, mine = case.facts.pipeline, last_current(case.subject)
-    for node in case.params.get("upstream", ()):
+def _inputs_deliver(context: InvariantContext) -> Answer:
+    pipeline, mine = context.facts.pipeline, last_current(context.subject)
+    for node in context.params.get("upstream", ()):
         if node not in pipeline.graph:
             return None
         source = pipeline[node]
-        if stop := case.facts.outages.own(node):
+        if stop := context.facts.outages.own(node):
             return Broken(f"{stop.code} on {node}")
-        resumed = Case(source, case.facts, case.since, None, {})
+        resumed = InvariantContext(source, context.facts, context.since, None, {})
         first = next((one.at for one in resumed.new if one.outcome is not Outcome.FAILED), None)
         first = (
             source.created_on if isinstance(source, Stream) and resumed.listed_anew and source.stale is False else first
         )
         if first is None or mine is None or mine < first:
             return None
-    return f"it ran at {iso(mine)}, after its inputs resumed" if mine and mine > case.since else None
+    return f"it ran at {iso(mine)}, after its inputs resumed" if mine and mine > context.since else None
 
 
 INPUTS_DELIVER = Invariant(
@@ -141,9 +133,9 @@ INPUTS_DELIVER = Invariant(
 )
 
 
-def _pipe_running(case: Case) -> Answer:
-    status = case.subject.status if isinstance(case.subject, Pipe) else None
-    running = status and status.state == "RUNNING" and (status.checked_at or 0.0) > case.since
+def _pipe_running(context: InvariantContext) -> Answer:
+    status = context.subject.status if isinstance(context.subject, Pipe) else None
+    running = status and status.state == "RUNNING" and (status.checked_at or 0.0) > context.since
     return "it is RUNNING" if running else None
 
 
@@ -157,8 +149,8 @@ PIPE_RUNNING = Invariant(
 )
 
 
-def _pipe_loads(case: Case) -> Answer:
-    loaded = [one for one in case.new if isinstance(one, Load) and one.added_rows]
+def _pipe_loads(context: InvariantContext) -> Answer:
+    loaded = [one for one in context.new if isinstance(one, Load) and one.added_rows]
     return f"it loaded a file at {iso(loaded[-1].at)}" if loaded else None
 
 
@@ -172,13 +164,13 @@ PIPE_LOADS = Invariant(
 )
 
 
-def _files_loaded(case: Case) -> Answer:
-    tables = [each for each in tables_of(case.subject, case.facts) if isinstance(each, Table)]
+def _files_loaded(context: InvariantContext) -> Answer:
+    tables = [each for each in tables_of(context.subject, context.facts) if isinstance(each, Table)]
     loaded = {short_hash(path) for table in tables for path in table.loads.paths}
-    files, covers = set(case.params.get("files", ())), False
-    if isinstance(case.subject, Loaded) and case.onset:
-        covers = (case.subject.loads.since or case.since) <= case.onset
-    if files and files <= loaded and (covers or len(files) >= case.params.get("count", 0)):
+    files, covers = set(context.params.get("files", ())), False
+    if isinstance(context.subject, Loaded) and context.onset:
+        covers = (context.subject.loads.since or context.since) <= context.onset
+    if files and files <= loaded and (covers or len(files) >= context.params.get("count", 0)):
         return "each refused file has since loaded"
     return None
 
@@ -202,14 +194,22 @@ FILES_LOADED = Invariant(
 )
 
 
-def _no_repeats(case: Case) -> Answer:
-    tables = [each for each in tables_of(case.subject, case.facts) if isinstance(each, Table)]
-    if again := [second for table in tables for _, second in table.loads.repeats.sample if second.at > case.since]:
+def _no_repeats(context: InvariantContext) -> Answer:
+    tables = [each for each in tables_of(context.subject, context.facts) if isinstance(each, Table)]
+    if again := [second for table in tables for _, second in table.loads.repeats.sample if second.at > context.since]:
         return Broken(f"a file added rows a second time at {iso(again[-1].at)}")
-    loaders = [case.subject, *tables, *(pipe for table in tables for pipe in case.facts.pipeline.before(table, Pipe))]
-    loaded = any(Case(each, case.facts, case.since, None, {}).new for each in loaders if isinstance(each, Loaded))
+    loaders = [
+        context.subject,
+        *tables,
+        *(pipe for table in tables for pipe in context.facts.pipeline.before(table, Pipe)),
+    ]
+    loaded = any(
+        InvariantContext(each, context.facts, context.since, None, {}).new
+        for each in loaders
+        if isinstance(each, Loaded)
+    )
     only_counted = any(each.loads.rolled_up for each in loaders if isinstance(each, Loaded))
-    forgotten = any(pipes_with_forgotten_loads(table, case.facts) for table in tables)
+    forgotten = any(pipes_with_forgotten_loads(table, context.facts) for table in tables)
     return "no new load repeats a file in the history" if loaded and not only_counted and not forgotten else None
 
 
@@ -222,9 +222,9 @@ NO_REPEATED_FILES = Invariant(
 )
 
 
-def _no_duplicates(case: Case) -> Answer:
-    tables = tables_of(case.subject, case.facts)
-    counts = [[one for one in table.counts.duplicates if (one.checked_at or 0.0) > case.since] for table in tables]
+def _no_duplicates(context: InvariantContext) -> Answer:
+    tables = tables_of(context.subject, context.facts)
+    counts = [[one for one in table.counts.duplicates if (one.checked_at or 0.0) > context.since] for table in tables]
     if found := sum(one.count for each in counts for one in each):
         return Broken(f"{found:,} duplicates were counted")
     return "a new count finds none" if counts and all(counts) else None
@@ -239,9 +239,9 @@ NO_DUPLICATES = Invariant(
 )
 
 
-def _commits_last(case: Case) -> Answer:
-    body = case.facts.pipeline.bodies.get(case.subject.id)
-    if isinstance(case.subject, Task) and exposed_read(case.subject, case.facts):
+def _commits_last(context: InvariantContext) -> Answer:
+    body = context.facts.pipeline.bodies.get(context.subject.id)
+    if isinstance(context.subject, Task) and exposed_read(context.subject, context.facts):
         return Broken("its read of the stream still commits before a statement that can fail")
     return "its SQL commits the read last" if body and body.visible else None
 
@@ -255,8 +255,8 @@ CONSUMES_ATOMICALLY = Invariant(
 )
 
 
-def _is_shown_idempotent(case: Case) -> Answer:
-    return "it is shown idempotent" if is_idempotent(case.subject, case.facts) else None
+def _is_shown_idempotent(context: InvariantContext) -> Answer:
+    return "it is shown idempotent" if is_idempotent(context.subject, context.facts) else None
 
 
 IDEMPOTENT = Invariant(
@@ -271,9 +271,9 @@ IDEMPOTENT = Invariant(
 )
 
 
-def _stream_fresh(case: Case) -> Answer:
-    stream, now = case.subject, case.facts.now or 0.0
-    if not isinstance(stream, Stream) or stream.stale is not False or not case.listed_anew:
+def _stream_fresh(context: InvariantContext) -> Answer:
+    stream, now = context.subject, context.facts.now or 0.0
+    if not isinstance(stream, Stream) or stream.stale is not False or not context.listed_anew:
         return None
     if (
         stream.stale_after
@@ -294,10 +294,13 @@ STREAM_FRESH = Invariant(
 )
 
 
-def _as_before(case: Case) -> Answer:
-    amounts = deliveries(case.subject)[0]
-    new, usual = [amount for start, amount in amounts.items() if start + HOUR > case.since], case.params.get("usual", 0)
-    enough = new and max(new) > (1 - case.facts.settings.thresholds.volume_drop) * usual and max(new) > 0
+def _as_before(context: InvariantContext) -> Answer:
+    amounts = deliveries(context.subject)[0]
+    new, usual = (
+        [amount for start, amount in amounts.items() if start + HOUR > context.since],
+        context.params.get("usual", 0),
+    )
+    enough = new and max(new) > (1 - context.facts.settings.thresholds.volume_drop) * usual and max(new) > 0
     return f"it delivered {max(new):,} in an hour, where {usual:,} was usual" if enough else None
 
 
@@ -318,18 +321,18 @@ DELIVERS_AS_BEFORE = Invariant(
 )
 
 
-def has_not_failed(case: Case) -> Answer:
-    latest = case.new[-case.params.get("runs", 1) :]
+def has_not_failed(context: InvariantContext) -> Answer:
+    latest = context.new[-context.params.get("runs", 1) :]
     if failed := [one for one in latest if one.outcome is not Outcome.SUCCEEDED]:
         return Broken(f"it went wrong again at {iso(failed[-1].at)}")
-    return has_succeeded(case)
+    return has_succeeded(context)
 
 
-def is_consumed(case: Case) -> Answer:
-    stream = case.subject
-    consumers = [task for task in case.facts.derived.uses[stream.id].consumers if not task.suspended]
-    return f"{consumers[0].id} consumes it" if consumers and (case.listed_anew or not stream.deployed) else None
+def is_consumed(context: InvariantContext) -> Answer:
+    stream = context.subject
+    consumers = [task for task in context.facts.derived.uses[stream.id].consumers if not task.suspended]
+    return f"{consumers[0].id} consumes it" if consumers and (context.listed_anew or not stream.deployed) else None
 
 
-def is_seen_anew(case: Case) -> Answer:
-    return "its definition no longer has the fault" if case.listed_anew or not case.subject.deployed else None
+def is_seen_anew(context: InvariantContext) -> Answer:
+    return "its definition no longer has the fault" if context.listed_anew or not context.subject.deployed else None

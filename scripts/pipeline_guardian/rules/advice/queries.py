@@ -1,14 +1,15 @@
 """The read-only queries that steps and invariants carry. Names are always quoted."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from pipeline_guardian.model.findings import Finding
 from pipeline_guardian.model.names import Name, quoted
 from pipeline_guardian.model.objects import Kind, Object, Pipe, Runner, Table, Task
 from pipeline_guardian.model.times import DAY, Instant, Seconds, iso
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.rule import FindingQuery, ObjectQuery
 from pipeline_guardian.sql.quoting import identifier, literal
-
-ObjectQuery = Callable[[Object], str]
 
 # With these, a result can be pasted back as evidence.
 _NAMES = "name, database_name, schema_name"
@@ -265,3 +266,16 @@ def role_for(query: ObjectQuery, each: Object) -> str:
     if query in (history, repeated_files):
         query = loads if each.kind in (Kind.PIPE, Kind.TABLE) else show
     return _ROLES.get(query, f"a role with {_privilege_to_see(each.kind)} on the {each.kind.noun}")
+
+
+def sql_of(query: ObjectQuery | FindingQuery, findings: Sequence[Finding], facts: Facts) -> str:
+    """A history serves all these findings at once, and reaches back to the first onset."""
+    if isinstance(query, FindingQuery):
+        return query.build(findings[0], facts)
+    onset = min(filter(None, (each.signal.onset for each in findings)), default=None)
+    age = facts.now - onset if onset and facts.now else 0.0
+    return for_all(query, [each.subject for each in findings], age)
+
+
+def role_of(query: ObjectQuery | FindingQuery, finding: Finding) -> str:
+    return "a role with SELECT on the table" if isinstance(query, FindingQuery) else role_for(query, finding.subject)

@@ -1,12 +1,12 @@
 """Recovery steps that several codes share. A step that asks for rows applies only if the evidence lacks them."""
 
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.names import may_be_the_same, name_as_given
 from pipeline_guardian.model.objects import Object, Pipe, history_of
 from pipeline_guardian.rules.advice import count_queries, queries
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Phase, Step
+from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Phase, RecoveryStep
 
 DUPLICATES = FindingQuery(count_queries.duplicates)
 WINDOW_COUNTS = FindingQuery(count_queries.window_counts)
@@ -47,16 +47,16 @@ def table_exists(finding: Finding, facts: Facts) -> bool:
     return True
 
 
-SAVE_PIPE_STATUS = Step(
+SAVE_PIPE_STATUS = RecoveryStep(
     Phase.PRESERVE,
     "Save the status of {name}. Its lastIngestedTimestamp is where a reload must start.",
     queries.pipe_status,
     when=_lacks_its_last_load,
 )
-CONFIRM_THE_STATE = Step(
+CONFIRM_THE_STATE = RecoveryStep(
     Phase.CHECK, "Just before the first change, check that {name} is still as this report shows it.", queries.state
 )
-FIND_BAD_ROWS = Step(
+FIND_BAD_ROWS = RecoveryStep(
     Phase.CHECK,
     "Find the rows that {name} fails on.",
     queries.history,
@@ -64,7 +64,7 @@ FIND_BAD_ROWS = Step(
     stop_if="It returns no row. Then the rows have since been changed, or another expression fails.",
     fix=Fix.FIND_BAD_ROWS,
 )
-VALIDATE_THE_LOAD = Step(
+VALIDATE_THE_LOAD = RecoveryStep(
     Phase.PRESERVE,
     "List the rows that {name} rejected.",
     queries.loads,
@@ -72,10 +72,10 @@ VALIDATE_THE_LOAD = Step(
     stop_if="It is refused. It does not support a COPY that transforms JSON or Parquet, or MATCH_BY_COLUMN_NAME.",
     fix=Fix.VALIDATE_THE_LOAD,
 )
-COUNT_DUPLICATES = Step(
+COUNT_DUPLICATES = RecoveryStep(
     Phase.CHECK, "Count the duplicates in {name}.", DUPLICATES, risk="cost: it scans the table", when=table_exists
 )
-FIX_THE_CAUSE = Step(
+FIX_THE_CAUSE = RecoveryStep(
     Phase.CHANGE,
     None,
     queries.history,
@@ -84,7 +84,7 @@ FIX_THE_CAUSE = Step(
     unless=(Cause.UPSTREAM, Cause.STREAM_STALE),
     fix=Fix.REMOVE_THE_CAUSE,
 )
-BACKFILL = Step(
+BACKFILL = RecoveryStep(
     Phase.REPLAY,
     "Backfill what {name} missed, with a statement that is safe to run twice.",
     queries.history,
@@ -92,7 +92,7 @@ BACKFILL = Step(
     stop_if="The source no longer holds the window, or has several rows for one key and the statement picks none.",
     fix=Fix.BACKFILL,
 )
-RESUME_AFTER_A_BACKFILL = Step(
+RESUME_AFTER_A_BACKFILL = RecoveryStep(
     Phase.REPLAY,
     "Resume the task that the backfill suspended.",
     queries.show,
@@ -100,7 +100,7 @@ RESUME_AFTER_A_BACKFILL = Step(
     stop_if="The backfill has not run to its end.",
     resumes=True,
 )
-RELOAD_MISSED_FILES = Step(
+RELOAD_MISSED_FILES = RecoveryStep(
     Phase.REPLAY,
     "Refresh {name} from the time of its last load. That reaches back 7 days, and skips files that failed.",
     queries.loads,
@@ -109,20 +109,20 @@ RELOAD_MISSED_FILES = Step(
     fix=Fix.LOAD_MISSED_FILES,
     unless=(Cause.CLONED,),
 )
-PROVE_IDEMPOTENCY = Step(
+PROVE_IDEMPOTENCY = RecoveryStep(
     Phase.CHECK,
     "Before any replay, make sure that reloading through {name} adds no row twice, and note what you reload.",
     queries.ddl,
     stop_if="The write is a plain append or has no key. Replay only after the window is cleared or a key is agreed.",
 )
-USE_A_TRANSACTION = Step(
+USE_A_TRANSACTION = RecoveryStep(
     Phase.CHANGE,
     "In {name}, put the read of the stream and every write that depends on it in one transaction, with no DDL.",
     queries.ddl,
     risk="loss: until then, each failure can drop a batch",
     stop_if="A CREATE or another DDL statement remains inside the transaction: it commits.",
 )
-COUNT_ROWS = Step(
+COUNT_ROWS = RecoveryStep(
     Phase.CHECK,
     "Count the rows of {name}, and compare them with the source's.",
     WINDOW_COUNTS,
@@ -130,7 +130,7 @@ COUNT_ROWS = Step(
     stop_if="The two sides do not count the same window in the same time zone.",
     when=table_exists,
 )
-ASK_THE_PRODUCER = Step(
+ASK_THE_PRODUCER = RecoveryStep(
     Phase.CHECK,
     "Ask whoever sends the data for {name} what changed. The query shows whether more has come since.",
     queries.history,

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from pipeline_guardian.evidence.datasets.catalog import supply
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Alert, history_of
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import has_succeeded
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import stop_above
 from pipeline_guardian.rules.signals.current_failure import failure_signal
 
@@ -45,7 +45,7 @@ def unwatched_time(finding: Finding, _: Facts) -> Iterator[MissedWindow]:
     yield MissedWindow(finding.subject, success.when if success else None, None, why)
 
 
-CHECK_BY_HAND = Step(
+CHECK_BY_HAND = RecoveryStep(
     Phase.CHECK,
     "Run the condition of {name} by hand, since it has told nobody anything meanwhile. The query shows it.",
     queries.show,

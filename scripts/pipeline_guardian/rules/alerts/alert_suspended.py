@@ -3,14 +3,14 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Alert
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.alerts.alert_failed import ALERT_EVALUATES, CHECK_BY_HAND, unwatched_time
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 
 
 def _suspended(alert: Alert, facts: Facts) -> Signal | None:
@@ -44,9 +44,11 @@ RULE = Rule(
     meaning="Snowflake suspended the alert for failing. One that a person suspended is no finding.",
     severity="high",
     steps=(
-        Step(Phase.PRESERVE, "Find the error that {name} failed with.", queries.evaluations, when=lacks_its_history),
+        RecoveryStep(
+            Phase.PRESERVE, "Find the error that {name} failed with.", queries.evaluations, when=lacks_its_history
+        ),
         CHECK_BY_HAND,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Resume {name}, once its error is fixed.",
             queries.show,

@@ -1,18 +1,18 @@
 """BORN_BROKEN: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Task, history_of
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.rules.signals.failed_runs import failures_of
 
@@ -74,7 +74,9 @@ RULE = Rule(
     " is no earlier state to restore.",
     severity="that of its failure",
     steps=(
-        Step(Phase.CHECK, "Review the deployment that created {name}, and its owner's grants.", queries.owner_grants),
+        RecoveryStep(
+            Phase.CHECK, "Review the deployment that created {name}, and its owner's grants.", queries.owner_grants
+        ),
     ),
     invariants=(_WORKS_AGAIN,),
 )

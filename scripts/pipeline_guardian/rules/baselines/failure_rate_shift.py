@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Failure
+from pipeline_guardian.model.findings import Finding, Severity, Signal
 from pipeline_guardian.model.history import Hour, Load, Outcome, Run
 from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Task, history_of
 from pipeline_guardian.model.times import HOUR, iso
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import has_not_failed
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
-from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, own_error
 from pipeline_guardian.rules.signals.failed_runs import failures_of
 from pipeline_guardian.rules.signals.recent_changes import changes_before
@@ -123,7 +123,7 @@ RULE = Rule(
     " have had a chance of under one in 10,000.",
     severity="medium; high from a quarter of the runs, when that chance is under one in 100 million",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Compare the failed runs of {name} with the good ones, by time of day and by input.",
             queries.history,

@@ -2,18 +2,28 @@
 
 from typing import Any
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.objects import DynamicTable, Object, Runner, Task
 from pipeline_guardian.model.times import iso, spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_RUN
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Candidates, Case, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Broken,
+    Candidates,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
 from pipeline_guardian.rules.signals.run_costs import what_moved
 from pipeline_guardian.rules.signals.slowdown import find_slowdown
 
@@ -61,14 +71,16 @@ def _usual_duration(finding: Finding, _: Facts) -> dict[str, Any]:
     return {"usual_seconds": round(slowdown.before)} if slowdown else {}
 
 
-def _as_quick_as_before(case: Case) -> Answer:
+def _as_quick_as_before(context: InvariantContext) -> Answer:
     """The finding also ends when the quick runs leave the history, so its absence shows nothing."""
     runs = [
-        run for run in case.new if isinstance(run, Run) and run.outcome is Outcome.SUCCEEDED and run.action != "NO_DATA"
+        run
+        for run in context.new
+        if isinstance(run, Run) and run.outcome is Outcome.SUCCEEDED and run.action != "NO_DATA"
     ]
-    if not runs or "usual_seconds" not in case.params:
+    if not runs or "usual_seconds" not in context.params:
         return None
-    took, usual = runs[-1].duration, case.params["usual_seconds"]
+    took, usual = runs[-1].duration, context.params["usual_seconds"]
     is_slow = took >= max(usual * thresholds.SLOWDOWN_FACTOR, usual + thresholds.SLOWDOWN_MARGIN)
     evidence = f"its last run took {spoken(took)}, and {spoken(usual)} was usual"
     return Broken(evidence) if is_slow else evidence
@@ -88,7 +100,7 @@ RULE = Rule(
     " that recur, as every night, do not count.",
     severity="medium; high once its graph overruns or its lag is breached",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Compare the query profiles of a slow run of {name} and of an earlier one.",
             queries.history,

@@ -1,11 +1,11 @@
 """STARVED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Table, Task
 from pipeline_guardian.rules.advice.invariants import DELIVERS_AS_BEFORE
 from pipeline_guardian.rules.advice.steps import ASK_THE_PRODUCER
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Signal, Trait
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import shortfall_explained_by
 from pipeline_guardian.rules.signals.volumes import shortfall_of, shortfall_signal

@@ -1,13 +1,13 @@
 """VOLUME_CLIFF: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Table
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import DELIVERS_AS_BEFORE
 from pipeline_guardian.rules.advice.steps import ASK_THE_PRODUCER
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import shortfall_explained_by
 from pipeline_guardian.rules.signals.volumes import shortfall_of, shortfall_signal
 
@@ -32,7 +32,7 @@ RULE = Rule(
     severity="high; medium when the past is short or uneven",
     steps=(
         ASK_THE_PRODUCER,
-        Step(
+        RecoveryStep(
             Phase.CHECK, "Check whether a filter, a join or a PATTERN changed in {name}.", queries.ddl, origin_only=True
         ),
     ),

@@ -1,8 +1,8 @@
 """CHANGE_BREAKS_READER: its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
-from pipeline_guardian.rules.engine.finding import Trait
 
 RULE = rule_for_a_change(
     Code.CHANGE_BREAKS_READER,

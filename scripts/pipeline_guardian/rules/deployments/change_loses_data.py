@@ -2,12 +2,12 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import SafeForm, Severity, Signal
 from pipeline_guardian.model.objects import Pipe, Stream
 from pipeline_guardian.model.projects import Cadence
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import SafeForm, Severity, Signal
 from pipeline_guardian.sql.quoting import identifier, literal
 
 

@@ -2,12 +2,12 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Table, View
 from pipeline_guardian.model.projects import Place
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
 
 
 def _failed(each: Object, facts: Facts) -> Signal | None:
@@ -28,9 +28,9 @@ def _failed(each: Object, facts: Facts) -> Signal | None:
     )
 
 
-def _was_built(case: Case) -> Answer:
-    run = case.subject.model.run if case.subject.model else None
-    return "dbt has built it" if run and not run.failure and (run.at or 0.0) > (case.onset or 0.0) else None
+def _was_built(context: InvariantContext) -> Answer:
+    run = context.subject.model.run if context.subject.model else None
+    return "dbt has built it" if run and not run.failure and (run.at or 0.0) > (context.onset or 0.0) else None
 
 
 RULE = Rule(
@@ -44,8 +44,8 @@ RULE = Rule(
     meaning="dbt's run_results.json gives the model the status error. dbt skips the models below it.",
     severity="high",
     steps=(
-        Step(Phase.CHECK, "Check that no later run of dbt has built {name}.", queries.show),
-        Step(
+        RecoveryStep(Phase.CHECK, "Check that no later run of dbt has built {name}.", queries.show),
+        RecoveryStep(
             Phase.CHANGE,
             "Correct the model of {name}, or what its error names. Then run `dbt retry`, which also builds the models"
             " that were skipped.",

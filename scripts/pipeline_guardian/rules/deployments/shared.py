@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW, is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Signal, Trait
-from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
 
 def rule_for_a_change(
@@ -25,8 +25,8 @@ def rule_for_a_change(
 ) -> Rule:
     """`on` and `check` are for a review of files alone. `impact` has the deployed graph, and finds its own."""
     steps = (
-        Step(Phase.CHECK, "Check that {name} is deployed as this report shows it.", queries.show),
-        Step(
+        RecoveryStep(Phase.CHECK, "Check that {name} is deployed as this report shows it.", queries.show),
+        RecoveryStep(
             Phase.CHANGE,
             safe_form,
             queries.show,

@@ -2,8 +2,8 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding
 from pipeline_guardian.model.objects import Pipe, Task
-from pipeline_guardian.rules.engine.finding import Finding
 
 _KEEP = "Undo the edit that forces the replacement."
 _FORMS = {

@@ -3,14 +3,14 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal
 from pipeline_guardian.model.objects import DynamicTable, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.change_history import HISTORY_GONE
 
 
@@ -58,7 +58,7 @@ RULE = Rule(
     meaning="The change history of a source is off or has expired, so an incremental refresh cannot work.",
     severity="high once a refresh has failed; medium before",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "List the sources of {name}, and read their change_tracking in SHOW TABLES.",
             queries.ddl,

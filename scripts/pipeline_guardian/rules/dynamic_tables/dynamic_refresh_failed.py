@@ -1,14 +1,14 @@
 """DYNAMIC_REFRESH_FAILED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_time_zone
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
 from pipeline_guardian.rules.signals.change_history import as_a_stop
 from pipeline_guardian.rules.signals.current_failure import failure_signal
@@ -38,7 +38,7 @@ RULE = Rule(
     " skips neither raise nor clear it.",
     severity="high",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the failed refreshes of {name}, with their errors.",
             queries.refreshes,

@@ -3,17 +3,17 @@
 from itertools import pairwise
 
 from pipeline_guardian.evidence.datasets.catalog import supply
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.times import Seconds, spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW, REFRESH_SUCCEEDS, is_seen_anew
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.rules.signals.lag import lag_of
 
@@ -50,7 +50,7 @@ def _never_refreshes(table: DynamicTable, facts: Facts) -> Signal | None:
         onset=table.data_timestamp,
         stopped=True,
         stopped_at=table.data_timestamp,
-        clue=Clue((), since, since + wait) if since else None,
+        change_hint=ChangeHint((), since, since + wait) if since else None,
     )
 
 
@@ -72,13 +72,13 @@ RULE = Rule(
     severity="high once its data is a day old, or three times as old as the longest wait between its earlier scheduled"
     " refreshes; medium before",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Confirm that {name} has not refreshed since it was created.",
             queries.refreshes,
             when=lacks_its_history,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Give {name} a target lag. The DOWNSTREAM tables above it follow.",
             queries.show,

@@ -2,20 +2,28 @@
 
 from itertools import pairwise
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.history import Run
-from pipeline_guardian.model.objects import (
-    DynamicTable,
-)
+from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.times import iso
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import has_succeeded
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Fix, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Broken,
+    Fix,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
 
 
 def _reinitialized(table: DynamicTable, facts: Facts) -> Signal | None:
@@ -36,9 +44,9 @@ def _reinitialized(table: DynamicTable, facts: Facts) -> Signal | None:
     )
 
 
-def _not_reinitialized(case: Case) -> Answer:
-    again = [one for one in case.new[1:] if isinstance(one, Run) and one.action == "REINITIALIZE"]
-    return Broken(f"it was rebuilt again at {iso(again[-1].at)}") if again else has_succeeded(case)
+def _not_reinitialized(context: InvariantContext) -> Answer:
+    again = [one for one in context.new[1:] if isinstance(one, Run) and one.action == "REINITIALIZE"]
+    return Broken(f"it was rebuilt again at {iso(again[-1].at)}") if again else has_succeeded(context)
 
 
 RULE = Rule(
@@ -53,13 +61,13 @@ RULE = Rule(
     " on it sees every row again each time.",
     severity="medium; low once it has stopped for a day and for three times its usual gap",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Find what is replaced upstream of {name} just before each rebuild.",
             queries.refreshes,
             fix=Fix.LOOK_FOR_A_CHANGE,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Stop replacing the inputs of {name}.",
             queries.ddl,

@@ -1,19 +1,19 @@
 """DYNAMIC_TABLE_SUSPENDED: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import iso
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.cause_words import suspended_state
 from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, NOT_SUSPENDED, REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with
 from pipeline_guardian.rules.signals.change_history import as_a_stop
 from pipeline_guardian.rules.signals.current_failure import failing
@@ -79,9 +79,11 @@ RULE = Rule(
     meaning="The dynamic table is suspended. Suspension cascades, and resuming the first revives its followers.",
     severity="high; medium for a clone; low if suspended by hand over 30 days ago and it feeds nothing live",
     steps=(
-        Step(Phase.CHECK, "Read when {name} was suspended, and how old its data is.", queries.show, when=lacks_its_row),
+        RecoveryStep(
+            Phase.CHECK, "Read when {name} was suspended, and how old its data is.", queries.show, when=lacks_its_row
+        ),
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Resume {name}. The tables that it suspended resume with it.",
             queries.show,

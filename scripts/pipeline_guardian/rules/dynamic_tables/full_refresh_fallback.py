@@ -6,12 +6,12 @@ from pipeline_guardian.evidence.privacy.errors import redacted_reason
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW, is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 
 
@@ -49,13 +49,13 @@ RULE = Rule(
     meaning="AUTO resolved to FULL when the table was created. FULL chosen on purpose is no finding.",
     severity="medium",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Read the refresh_mode_reason of {name}, which names the construct.",
             queries.show,
             when=lambda finding, _: finding.signal.refresh_mode_reason is None,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Rewrite that construct in {name} and recreate it with REFRESH_MODE = INCREMENTAL. If it must stay FULL, an"
             " IMMUTABLE WHERE on its old rows cuts the work.",

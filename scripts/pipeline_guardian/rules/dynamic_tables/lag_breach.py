@@ -1,20 +1,20 @@
 """LAG_BREACH: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import DynamicTable, Object
 from pipeline_guardian.model.times import Seconds, spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_clock, a_time_zone, the_dataset
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
 from pipeline_guardian.rules.signals.lag import lag_of
 
@@ -112,14 +112,14 @@ RULE = Rule(
     " consumer's target. A lag that a snapshot states gets no tolerance.",
     severity="high",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Look for slow, queued or skipped refreshes of {name}.",
             queries.refreshes,
             when=lacks_its_history,
             origin_only=True,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             None,
             queries.warehouse,

@@ -1,16 +1,16 @@
 """LAG_INHERITED: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import INPUTS_DELIVER
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import related_stops
 from pipeline_guardian.rules.signals.lag import lag_of, starved_by
 
@@ -59,7 +59,7 @@ RULE = Rule(
     " target.",
     severity="high behind a stop; medium behind a suspected stop or a slow feed; low under ten times the target",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Tell the readers of {name} that its data is old. The query shows whether new rows have come since.",
             queries.refreshes,

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from pipeline_guardian.evidence.privacy.labels import shortened
-from pipeline_guardian.graph.data_age import DataAge, data_ages
+from pipeline_guardian.flow.data_age import DataAge, data_ages
+from pipeline_guardian.flow.derived import Derived
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.outages import Outages
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap, remark
-from pipeline_guardian.model.names import Name, printed
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import Object, Pipe, Task
 from pipeline_guardian.model.settings import Settings
-from pipeline_guardian.rules.engine.derived import Derived
-from pipeline_guardian.rules.engine.finding import Finding, Trait
-from pipeline_guardian.rules.signals.liveness import is_live
-from pipeline_guardian.rules.signals.outages import Outages
 
 # An error says more than the suspension that followed it.
 _ERRORS_FIRST = Trait.CARRIES_AN_ERROR
@@ -47,6 +45,7 @@ class Facts:
     def __init__(self, derived: Derived, settings: Settings, findings: Findings) -> None:
         self.derived = derived
         self.evidence, self.pipeline, self.now = derived.evidence, derived.pipeline, derived.now
+        self.mention = derived.mention
         self.settings = settings
         self.findings = findings
         # What could not be checked. It is all that a rule adds to.
@@ -72,12 +71,6 @@ class Facts:
     @property
     def data_ages(self) -> dict[str, DataAge]:
         return self.findings.data_ages
-
-    def mention(self, name: Name | str) -> str:
-        """The only way for a sentence to hold a name that is no node's, such as a role's or a column's."""
-        parts = tuple(map(shortened, (name,) if isinstance(name, str) else name))
-        self.derived.mentioned.add(parts)
-        return printed(parts)
 
     def remark(self, problem: str, remedy: str, subject: Object) -> None:
         """For a doubt that fails no gate. What a rule cannot do without belongs in its `needs`."""

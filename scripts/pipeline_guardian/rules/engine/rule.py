@@ -1,43 +1,29 @@
 """A finding code: its check, and the texts that go with it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum, IntEnum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.history import Load, Outcome, Run
 from pipeline_guardian.model.objects import Object, history_of
 from pipeline_guardian.model.reports.fields import Tier
 from pipeline_guardian.model.times import Instant
-from pipeline_guardian.rules.advice.queries import ObjectQuery, for_all, role_for
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
 from pipeline_guardian.rules.engine.needs import Need
 
-if TYPE_CHECKING:
-    from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+ObjectQuery = Callable[[Object], str]
 
 
 class FindingQuery(NamedTuple):
     """A query that needs more than the object's name."""
 
     build: Callable[[Finding, Facts], str]
-
-
-def sql_of(query: ObjectQuery | FindingQuery, findings: Sequence[Finding], facts: Facts) -> str:
-    """A history serves all these findings at once, and reaches back to the first onset."""
-    if isinstance(query, FindingQuery):
-        return query.build(findings[0], facts)
-    onset = min(filter(None, (each.signal.onset for each in findings)), default=None)
-    age = facts.now - onset if onset and facts.now else 0.0
-    return for_all(query, [each.subject for each in findings], age)
-
-
-def role_of(query: ObjectQuery | FindingQuery, finding: Finding) -> str:
-    return "a role with SELECT on the table" if isinstance(query, FindingQuery) else role_for(query, finding.subject)
 
 
 class Phase(IntEnum):
@@ -86,7 +72,7 @@ class Fix(Enum):
     USE_THE_SAFE_FORM = auto()
 
 
-class Step(Struct, frozen=True):
+class RecoveryStep(Struct, frozen=True):
     """One recovery step. Its wording may hold names and times, and never a message or a value from the evidence.
 
     In `action`, {name} stands for the object.
@@ -114,7 +100,7 @@ class Step(Struct, frozen=True):
         return cause not in self.unless and (not self.only or cause in self.only)
 
 
-class Case(NamedTuple):
+class InvariantContext(NamedTuple):
     """One invariant, and its object as the newer evidence shows it."""
 
     subject: Object
@@ -166,14 +152,14 @@ class Invariant(Struct, frozen=True):
     statement: str
     query: ObjectQuery | FindingQuery
     # The absence of a finding is never enough to pass: this must find newer evidence that it holds.
-    shown: Callable[[Case], Answer]
+    shown: Callable[[InvariantContext], Answer]
     needs: str
     # Any such finding on the object, unless it is low, fails the invariant.
     fails_on: tuple[Code | Trait, ...] = ()
     # What the test needs to remember of the incident.
     params: Callable[[Finding, Facts], dict[str, Any]] = lambda finding, facts: {}
     # Evidence that outweighs `fails_on`.
-    overruled_by: Callable[[Case], Answer] | None = None
+    overruled_by: Callable[[InvariantContext], Answer] | None = None
     applies: Callable[[Finding], bool] = lambda finding: True
     # False when only the team's word, in the settings, can settle it.
     settled_by_its_query: bool = True
@@ -213,7 +199,7 @@ class Rule(NamedTuple):
     meaning: str
     severity: str
     # The first check comes first.
-    steps: tuple[Step, ...]
+    steps: tuple[RecoveryStep, ...]
     invariants: tuple[Invariant, ...]
     traits: Trait = Trait.NONE
     # Where it finds nothing on a deployed object and one of these is unmet, no gate passes.
@@ -225,4 +211,4 @@ class Rule(NamedTuple):
     # Since when rows may be missing, if that is before the finding's onset.
     missing_since: Callable[[Finding, Facts], Instant | None] | None = None
     # The rows that it keeps from tables, if its traits do not say.
-    windows: Callable[[Finding, Facts], Iterator["MissedWindow"]] | None = None
+    windows: Callable[[Finding, Facts], Iterator[MissedWindow]] | None = None

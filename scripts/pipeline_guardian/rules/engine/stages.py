@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from pipeline_guardian.flow.derived import Derived
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object, Runner
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.settings import Settings
-from pipeline_guardian.rules.engine.derived import Derived
 from pipeline_guardian.rules.engine.facts import Facts, Findings
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 
 

@@ -4,24 +4,34 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline_guardian.evidence.datasets.catalog import supply
+from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.feeds import Channels, Rejections
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Loaded, Object, Pipe, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, iso
 from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.model.wording import counted, listed
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import count_queries, queries
 from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, FindingQuery, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.backfilled import is_backfilled
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Broken,
+    FindingQuery,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
+from pipeline_guardian.rules.signals.backfilled import is_backfilled
 from pipeline_guardian.rules.signals.current_failure import with_failure
 
 _NAMED = 3
@@ -120,15 +130,15 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     )
 
 
-def _takes_rows(case: Case) -> Answer:
-    channels = case.subject.channels if isinstance(case.subject, Loaded) else None
+def _takes_rows(context: InvariantContext) -> Answer:
+    channels = context.subject.channels if isinstance(context.subject, Loaded) else None
     if channels is None:
         return None
     found = channels.rejections
-    if found and not _has_ended(found, channels, case.facts):
-        return Broken(f"it rejected rows at {iso(found.last)}") if found.last > case.since else None
+    if found and not _has_ended(found, channels, context.facts):
+        return Broken(f"it rejected rows at {iso(found.last)}") if found.last > context.since else None
     clean = channels.last_clean_commit or 0.0
-    return f"it committed with no error at {iso(clean)}" if clean > case.since else None
+    return f"it committed with no error at {iso(clean)}" if clean > context.since else None
 
 
 def _lost_rows(finding: Finding, facts: Facts) -> dict[str, Any]:
@@ -136,9 +146,11 @@ def _lost_rows(finding: Finding, facts: Facts) -> dict[str, Any]:
     return {"tables": [each.id for each in tables_of(finding.subject, facts)], "end": iso(found.last if found else 0.0)}
 
 
-def _reloaded(case: Case) -> Answer:
-    found = _rejections(case.subject)
-    return is_covered(case, case.params["tables"], max(parse_time(case.params["end"])[0], found.last if found else 0.0))
+def _reloaded(context: InvariantContext) -> Answer:
+    found = _rejections(context.subject)
+    return is_covered(
+        context, context.params["tables"], max(parse_time(context.params["end"])[0], found.last if found else 0.0)
+    )
 
 
 def _error_table(finding: Finding, facts: Facts) -> str:
@@ -162,18 +174,18 @@ RULE = Rule(
     " on the channel's pipe, and otherwise on its table.",
     severity="high; medium once it has ended, until a backfill is recorded; low if it ended with under 100 rows",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Make sure that the source of {name} keeps the rejected rows. The query gives their offsets.",
             queries.channel_errors,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Count the rejected rows of {name} in the error table, which holds each one whole.",
             FindingQuery(_error_table),
             when=_logs_errors,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Correct the producer's rows, or the column or the pipe's expression that the error of {name} names. Turn"
             " on"
@@ -182,7 +194,7 @@ RULE = Rule(
             risk="loss: rows are dropped until this is done",
             stop_if="The fault has changed since this report.",
         ),
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "Load the rows that {name} rejected, from the error table or by sending those offsets again.",
             queries.channel_errors,

@@ -2,6 +2,7 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import LoadFault
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Loaded, Pipe, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.wording import counted
@@ -9,8 +10,7 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import FILES_LOADED, NEW_LOAD, has_not_failed
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, VALIDATE_THE_LOAD
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import load_error_explained_by
 from pipeline_guardian.rules.signals.refused_files import signal_about_files
 
@@ -45,7 +45,7 @@ RULE = Rule(
     meaning="A file loaded with rows rejected, so totals downstream are low and nothing fails.",
     severity="high; low when only header lines were rejected",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the files of {name}, with their parsed and loaded counts.",
             queries.loads,
@@ -53,7 +53,7 @@ RULE = Rule(
         ),
         VALIDATE_THE_LOAD,
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "Load only the rows that {name} rejected, or delete each file's rows and load it whole.",
             queries.loads,

@@ -2,15 +2,15 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.times import spoken
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import PIPE_LOADS, PIPE_RUNNING
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_clock, a_time_zone, the_dataset
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 
 
 def _has_a_queue(pipe: Pipe, _: Facts) -> bool:
@@ -55,12 +55,12 @@ RULE = Rule(
     meaning="A running pipe has had a file pending for over 15 minutes. A load takes about one.",
     severity="high",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Read the status of {name} again. If oldestFileTimestamp has not moved, it is stuck and not just busy.",
             queries.pipe_status,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Keep the pending files on the stage. If {name} is stuck, open a support case. If it is busy, send files of"
             " 100 to 250 MB.",

@@ -3,14 +3,14 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Failure
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Loaded, Pipe, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import FILES_LOADED, NO_REPEATED_FILES
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, VALIDATE_THE_LOAD
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import load_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import with_failure
 from pipeline_guardian.rules.signals.refused_files import signal_about_files
@@ -46,7 +46,7 @@ RULE = Rule(
     meaning="Files failed and were not loaded later. It is on the table when the rows name no pipe.",
     severity="high",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the list of files that {name} failed on, and keep them on the stage.",
             queries.loads,
@@ -54,7 +54,7 @@ RULE = Rule(
         ),
         VALIDATE_THE_LOAD,
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "COPY the failed files of {name} by name. A pipe refresh skips them.",
             queries.loads,

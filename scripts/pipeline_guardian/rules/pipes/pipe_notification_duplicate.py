@@ -3,13 +3,13 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 
 
 def _notification_duplicate(pipe: Pipe, facts: Facts) -> Signal | None:
@@ -30,12 +30,12 @@ RULE = Rule(
     meaning="A snapshot states repeated notifications. Snowflake's own status has no event ids to show them by.",
     severity="medium",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Look for files that {name} loaded twice. A pipe ignores a repeated name.",
             queries.repeated_files,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Remove the second notification or subscription for the path of {name}.",
             queries.show,

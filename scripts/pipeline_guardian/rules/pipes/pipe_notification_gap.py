@@ -2,24 +2,24 @@
 
 from msgspec import Struct
 
+from pipeline_guardian.flow.rhythm import Rhythm
 from pipeline_guardian.graph.pipe_overlap import watched_path
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.history import Load
 from pipeline_guardian.model.objects import Pipe, PipeStatus, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, Instant, iso, latest, spoken
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.pipe_delivery import last_delivery, refresh_deadline
-from pipeline_guardian.rules.signals.rhythm import Rhythm
 
 
 def _bulk_loads_from_its_path(pipe: Pipe, since: Instant, facts: Facts) -> list[Load]:
@@ -181,7 +181,7 @@ RULE = Rule(
     " and shows no more",
     steps=(
         SAVE_PIPE_STATUS,
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Look in the bucket for files newer than the last load of {name}, under its FROM path. The query gives"
             " the stage's URL.",

@@ -3,12 +3,12 @@
 from pipeline_guardian.graph.pipe_overlap import patterns_differ
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe, Table
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW, NO_REPEATED_FILES, is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 
 
 def _path_overlap(pipe: Pipe, facts: Facts) -> Signal | None:
@@ -39,13 +39,13 @@ RULE = Rule(
     meaning="Two auto-ingest pipes watch overlapping paths for one table. Each remembers only its own loads.",
     severity="medium; high once a file has loaded through both; low if their patterns differ",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "List the files that {name} and the other pipe both loaded.",
             queries.repeated_files,
             origin_only=True,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Pause or narrow {name} or the other pipe, so that each file has one.",
             queries.show,

@@ -1,18 +1,18 @@
 """PIPE_PAUSED: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Deadline, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.times import DAY, iso
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS, PIPE_RUNNING
 from pipeline_guardian.rules.advice.steps import RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Deadline, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.pipe_delivery import last_delivery
 
 HOW_IT_WAS_PAUSED = "When it was paused, and whether on the pipe, its schema or the account."
@@ -66,7 +66,7 @@ RULE = Rule(
     severity="high; critical within 48 hours of the 14 days, or past them; medium if no file is pending",
     steps=(
         SAVE_PIPE_STATUS,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Resume {name}. If its owner changed during the pause, that takes SYSTEM$PIPE_FORCE_RESUME.",
             queries.pipe_status,

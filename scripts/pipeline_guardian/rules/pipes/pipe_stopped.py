@@ -3,13 +3,13 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS, PIPE_RUNNING
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 from pipeline_guardian.rules.signals.pipe_delivery import last_delivery, refresh_deadline

@@ -1,12 +1,12 @@
 """DEDUPLICATION_UNVERIFIED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Signal
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice.invariants import NO_DUPLICATES
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Signal
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import reason_for_a_replay
 from pipeline_guardian.rules.signals.idempotency import stated_risk
 
@@ -27,7 +27,9 @@ RULE = Rule(
     meaning="A snapshot says that deduplication was not checked, or failed.",
     severity="medium",
     steps=(
-        Step(Phase.CHECK, "Count the rows for each key that {name} delivers, before and after any replay.", DUPLICATES),
+        RecoveryStep(
+            Phase.CHECK, "Count the rows for each key that {name} delivers, before and after any replay.", DUPLICATES
+        ),
     ),
     invariants=(NO_DUPLICATES,),
 )

@@ -3,11 +3,11 @@
 from pipeline_guardian.graph.replay_safety import Write
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice.invariants import IDEMPOTENT
 from pipeline_guardian.rules.advice.steps import PROVE_IDEMPOTENCY
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import reason_for_a_replay
 from pipeline_guardian.rules.signals.idempotency import backfill_in_view, is_idempotent, stated_risk, unsafe_steps

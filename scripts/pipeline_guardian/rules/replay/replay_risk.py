@@ -3,13 +3,13 @@
 from pipeline_guardian.graph.replay_safety import Write
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import IDEMPOTENT, NO_DUPLICATES
 from pipeline_guardian.rules.advice.steps import DUPLICATES, PROVE_IDEMPOTENCY, lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import reason_for_a_replay
 from pipeline_guardian.rules.signals.idempotency import is_idempotent, stated_risk, unsafe_steps
 
@@ -41,15 +41,15 @@ RULE = Rule(
     " a snapshot plans a replay that is not both bounded and proven idempotent.",
     severity="medium",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Find the last good run of {name}, which is where a replay starts.",
             queries.history,
             when=lacks_its_history,
         ),
-        Step(Phase.CHECK, "Count the duplicates that earlier runs of {name} left in its target.", DUPLICATES),
+        RecoveryStep(Phase.CHECK, "Count the duplicates that earlier runs of {name} left in its target.", DUPLICATES),
         PROVE_IDEMPOTENCY,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Suspend the root of {name}, since each scheduled run can add the same rows again.",
             queries.show,

@@ -2,13 +2,13 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import CONSUMES_ATOMICALLY
 from pipeline_guardian.rules.advice.steps import USE_A_TRANSACTION
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Severity, Signal
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.stream_offsets import unfinished_read
 
 
@@ -34,7 +34,7 @@ RULE = Rule(
     " there would lose the batch.",
     severity="medium",
     steps=(
-        Step(Phase.CHECK, "Check whether {name} has ever failed where it is deployed.", queries.task_runs),
+        RecoveryStep(Phase.CHECK, "Check whether {name} has ever failed where it is deployed.", queries.task_runs),
         USE_A_TRANSACTION,
     ),
     invariants=(CONSUMES_ATOMICALLY,),

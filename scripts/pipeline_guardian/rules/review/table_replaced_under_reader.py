@@ -2,20 +2,14 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.objects import (
-    DynamicTable,
-    Object,
-    Stream,
-    Table,
-    Task,
-)
+from pipeline_guardian.model.findings import Severity, Signal
+from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Table, Task
 from pipeline_guardian.model.projects import Cadence, Place
 from pipeline_guardian.model.statements import IS_DDL
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Severity, Signal
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
 
 _AGAIN = (Cadence.UNKNOWN, Cadence.REPEATED, Cadence.PLANNED)
 
@@ -63,8 +57,8 @@ def _replaced_under_reader(table: Table, facts: Facts) -> Signal | None:
     )
 
 
-def _not_replaced(case: Case) -> Answer:
-    return None if case.subject.deployed else is_seen_anew(case)
+def _not_replaced(context: InvariantContext) -> Answer:
+    return None if context.subject.deployed else is_seen_anew(context)
 
 
 RULE = Rule(
@@ -78,8 +72,8 @@ RULE = Rule(
     " rebuilt or fails. A versioned migration or a set-up script, which runs once, does not count.",
     severity="medium; low if the same file then replaces its readers too",
     steps=(
-        Step(Phase.CHECK, "Compare the created_on of {name} with those of its readers.", queries.show),
-        Step(
+        RecoveryStep(Phase.CHECK, "Compare the created_on of {name} with those of its readers.", queries.show),
+        RecoveryStep(
             Phase.CHANGE,
             "Deploy {name} with CREATE OR ALTER or IF NOT EXISTS, and refill it with INSERT OVERWRITE.",
             queries.ddl,

@@ -1,9 +1,9 @@
 """Streams that everybody stopped using long ago."""
 
+from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.times import Instant, latest
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.liveness import is_live
 
 
 def is_long_ago(moment: Instant | None, facts: Facts) -> bool:

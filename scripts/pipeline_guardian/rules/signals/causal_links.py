@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from itertools import islice
 
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause, Failure, Sign
+from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Table, Task
 from pipeline_guardian.model.patterns import regex
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Trait
 from pipeline_guardian.rules.engine.rule import Candidates
 from pipeline_guardian.rules.signals.counts import rows_at_stake
 from pipeline_guardian.rules.signals.idempotency import backfill_in_view, retry_in_view

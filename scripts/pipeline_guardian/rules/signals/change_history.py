@@ -1,11 +1,11 @@
 """How long a stopped dynamic table's sources keep their change history."""
 
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Deadline, Severity, Signal
 from pipeline_guardian.model.objects import DynamicTable, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, latest
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Deadline, Severity, Signal
 
 _DEFAULT_RETENTION = DAY
 _DEFAULT_EXTENSION = 14 * DAY

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from pipeline_guardian.model.counts import Comparison
+from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.objects import Object, Stored, Task
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Trait
 from pipeline_guardian.rules.signals.idempotency import backfill_in_view
 
 

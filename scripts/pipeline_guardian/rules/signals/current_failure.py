@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Failure, Sign
+from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.history import Load, Outcome, Run
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.objects import DynamicTable, Loaded, Object, Runner, Stream, Task
@@ -12,7 +13,6 @@ from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal
 
 AMBIGUOUS = "Snowflake gives one message for an object that is gone and for a grant that is."
 _UNRECOGNISED = "The error is missing or not recognised, so its cause is unknown."

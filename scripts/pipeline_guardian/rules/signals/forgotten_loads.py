@@ -1,8 +1,8 @@
 """Loads that the copy history may have forgotten."""
 
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.objects import Object, Pipe
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
 
 

@@ -4,9 +4,9 @@ from pipeline_guardian.graph.replay_safety import WriteStep
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Sign
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object, Stream, Task
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 
 
 def is_idempotent(each: Object, facts: Facts) -> bool:

@@ -2,9 +2,9 @@
 
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.times import Seconds, iso
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
 
 
 def lag_of(table: DynamicTable) -> Seconds | None:

@@ -1,9 +1,9 @@
 """When a pipe last delivered, and how long its missed files can still be refreshed."""
 
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.findings import Deadline
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.model.times import Instant, latest
-from pipeline_guardian.rules import thresholds
-from pipeline_guardian.rules.engine.finding import Deadline
 
 
 def last_delivery(pipe: Pipe) -> Instant | None:

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from itertools import takewhile
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.objects import Loaded, Object
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
 
 _DATED_FOLDER = regex(r"(?:[a-z_]+=)?\d[\d_:T-]*", re.IGNORECASE)

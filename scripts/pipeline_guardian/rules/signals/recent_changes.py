@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.times import Instant, iso
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
 
 # How many objects are searched, and how many changes named, so that a report stays short.

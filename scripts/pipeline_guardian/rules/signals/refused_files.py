@@ -4,13 +4,13 @@ from collections import Counter
 
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Failure, LoadFault
+from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.history import Load, Tally
 from pipeline_guardian.model.objects import Loaded
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal
 from pipeline_guardian.rules.signals.current_failure import with_failure
 
 _ABOUT_THE_CONTENT = (Cause.DATA_FORMAT, Cause.SCHEMA_CHANGE, Cause.CONSTRAINT)

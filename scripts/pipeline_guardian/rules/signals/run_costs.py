@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.times import spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.signals.slowdown import Slowdown
 

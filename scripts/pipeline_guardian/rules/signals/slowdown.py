@@ -5,10 +5,10 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.history import SAMPLE, Outcome, Run
 from pipeline_guardian.model.objects import DynamicTable, Runner
 from pipeline_guardian.model.times import HOUR, Instant, Seconds
-from pipeline_guardian.rules import thresholds
 
 
 class Timed(NamedTuple):

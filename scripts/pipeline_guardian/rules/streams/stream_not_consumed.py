@@ -1,17 +1,17 @@
 """STREAM_NOT_CONSUMED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.evidence.datasets.catalog import supply
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Deadline, Finding, Severity, Signal
 from pipeline_guardian.model.objects import Stream, Task
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity, Signal
 from pipeline_guardian.rules.engine.needs import readable_sql
-from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.signals.liveness import is_live
+from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
 
 _STREAM_CONSUMED = Invariant(
@@ -81,12 +81,12 @@ RULE = Rule(
     " rows are read on every run until it goes stale. In SQL files, a stream that no task reads counts too.",
     severity="high; medium if no reader is started, or stale_after shows that something advanced it within a day",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "After the next run of its reader, check that the stale_after of {name} has not moved.",
             queries.show,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Consume {name} with DML, such as INSERT ... SELECT into a work table, in the same transaction as the work."
             " A SELECT or a cursor never advances it.",

@@ -4,6 +4,7 @@ from pipeline_guardian.graph.failing_statement import FailingStatement
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Failure, Sign
+from pipeline_guardian.model.findings import Finding, Severity, Signal
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.objects import Object, Task, history_of
@@ -13,11 +14,10 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import CONSUMES_ATOMICALLY
+from pipeline_guardian.rules.advice.missed_windows import of_a_lost_batch
 from pipeline_guardian.rules.advice.steps import BACKFILL, USE_A_TRANSACTION
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.windows import of_a_lost_batch
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.rules.signals.current_failure import with_failure
 from pipeline_guardian.rules.signals.stream_offsets import ExposedRead, exposed_read
@@ -109,7 +109,7 @@ RULE = Rule(
     severity="high; critical if the batch went into a temporary table; medium if the failing statement shows that it"
     " is committed in a table that keeps it, and low once the task succeeds again",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Note when the last good run of {name} started. The lost changes begin there.",
             queries.task_runs,

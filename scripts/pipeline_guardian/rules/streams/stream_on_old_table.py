@@ -3,26 +3,37 @@
 import math
 from collections.abc import Iterator
 
+from pipeline_guardian.flow.arrivals import got_rows
+from pipeline_guardian.flow.last_reads import last_success_before
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.renames import former_names
-from pipeline_guardian.graph.uses import Relation, Use
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Object, Pipe, Stream, Table, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, iso
+from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import NEW_ROW
+from pipeline_guardian.rules.advice.missed_windows import lost_to_a_reader
 from pipeline_guardian.rules.advice.steps import BACKFILL
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Case, Fix, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.last_runs import last_success_before
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow, lost_to_a_reader
-from pipeline_guardian.rules.signals.arrivals import got_rows
-from pipeline_guardian.rules.signals.liveness import is_live
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Broken,
+    Fix,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
 
 
 def _loaders(table: Object, facts: Facts) -> list[Pipe | Task]:
@@ -65,7 +76,7 @@ def _on_old_table(stream: Stream, facts: Facts) -> Signal | None:
                 stopped_at=moved_at,
                 related=(table.id,),
                 state=f"is on {source.id}, while new rows go to {table.id}",
-                clue=Clue((Use(Relation.STREAMS_FROM, Domain.TABLE, table.name),), moved_at, moved_at),
+                change_hint=ChangeHint((Use(Relation.STREAMS_FROM, Domain.TABLE, table.name),), moved_at, moved_at),
             )
     return None
 
@@ -77,12 +88,12 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
         yield from lost_to_a_reader(stream, task, last_success_before(task, moved_at) or moved_at, why, facts)
 
 
-def _is_on_the_loaded_table(case: Case) -> Answer:
-    stream, pipeline = case.subject, case.facts.pipeline
+def _is_on_the_loaded_table(context: InvariantContext) -> Answer:
+    stream, pipeline = context.subject, context.facts.pipeline
     source = pipeline.find(stream.source) if isinstance(stream, Stream) and stream.source else None
-    if source is None or not case.listed_anew:
+    if source is None or not context.listed_anew:
         return None
-    is_right = source.id in case.params.get("tables", ()) or _loaders(source, case.facts)
+    is_right = source.id in context.params.get("tables", ()) or _loaders(source, context.facts)
     return f"it is on {source.id}" if is_right else Broken(f"it is still on {source.id}")
 
 
@@ -99,7 +110,7 @@ RULE = Rule(
     " earlier name. The stream is not stale, and stays empty.",
     severity="high; medium until a load under the earlier name is seen",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Recreate {name} on the table that is loaded now.",
             queries.show,

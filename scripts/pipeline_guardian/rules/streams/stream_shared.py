@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
-from pipeline_guardian.graph.uses import Relation, Use
+from pipeline_guardian.flow.last_reads import last_success_before
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant, latest
-from pipeline_guardian.rules import thresholds
+from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import is_consumed
+from pipeline_guardian.rules.advice.missed_windows import lost_to_a_reader
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import readable_sql
-from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.last_runs import last_success_before
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow, lost_to_a_reader
-from pipeline_guardian.rules.signals.liveness import is_live
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
 
 def _joined_at(task: Task, consumers: list[Task]) -> Instant | None:
@@ -52,7 +53,7 @@ def _shared(stream: Stream, facts: Facts) -> Signal | None:
         f"{listing(consumers)} each consume it in DML, so each gets only what the others leave.",
         related=tuple(task.id for task in consumers),
         onset=since,
-        clue=Clue((rival,), since - slack, since + slack) if since else None,
+        change_hint=ChangeHint((rival,), since - slack, since + slack) if since else None,
     )
 
 
@@ -93,8 +94,8 @@ RULE = Rule(
     meaning="Two or more started tasks consume the stream in DML. Each commit takes its rows from the others.",
     severity="high",
     steps=(
-        Step(Phase.CHECK, "Note the source and the mode of {name}.", queries.show, when=lacks_its_row),
-        Step(
+        RecoveryStep(Phase.CHECK, "Note the source and the mode of {name}.", queries.show, when=lacks_its_row),
+        RecoveryStep(
             Phase.CHANGE,
             "Give each consumer of {name} its own stream, created at the same offset.",
             queries.ddl,

@@ -1,9 +1,12 @@
 """STREAM_STALE: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.flow.last_reads import last_read
+from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object, Stream
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, iso
@@ -12,13 +15,10 @@ from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.last_reads import last_read
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.abandoned import is_abandoned
 from pipeline_guardian.rules.signals.current_failure import source_is_newer, streams_blamed
-from pipeline_guardian.rules.signals.liveness import is_live
 
 _STALE_CAUSES = (Cause.STREAM_STALE, Cause.SOURCE_REPLACED)
 
@@ -78,7 +78,9 @@ def _evidence(stream: Stream, named_by: Finding | None, *, expired: bool) -> str
 
 def _last_read(finding: Finding, facts: Facts) -> Instant | None:
     stream = finding.subject
-    return last_read(stream, facts.derived.uses[stream.id].readers, facts) if isinstance(stream, Stream) else None
+    return (
+        last_read(stream, facts.derived.uses[stream.id].readers, facts.derived) if isinstance(stream, Stream) else None
+    )
 
 
 def _lacks_its_grants(finding: Finding, facts: Facts) -> bool:
@@ -104,14 +106,16 @@ RULE = Rule(
     severity="critical; low if it went stale over 30 days ago, its tasks stopped that long ago too, and it feeds"
     " nothing live; medium then if its source is still loaded",
     steps=(
-        Step(Phase.PRESERVE, "Save the source, mode and stale_after of {name}.", queries.show, when=lacks_its_row),
-        Step(
+        RecoveryStep(
+            Phase.PRESERVE, "Save the source, mode and stale_after of {name}.", queries.show, when=lacks_its_row
+        ),
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the grants on {name}, which a new stream may not keep.",
             queries.grants_on,
             when=_lacks_its_grants,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "While Time Travel has it, UNDROP the old source of {name}.",
             queries.show,
@@ -121,7 +125,7 @@ RULE = Rule(
             fix=Fix.UNDROP,
             urgent=True,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Stop the job from replacing the source of {name}.",
             queries.show,
@@ -130,7 +134,7 @@ RULE = Rule(
             fix=Fix.KEEP_THE_SOURCE,
             only=(Cause.SOURCE_REPLACED,),
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Create a new stream in place of {name}.",
             queries.ddl,

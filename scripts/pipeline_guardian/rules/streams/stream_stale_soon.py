@@ -1,18 +1,18 @@
 """STREAM_STALE_SOON: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Deadline, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import iso, roughly, spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
 from pipeline_guardian.rules.advice.steps import lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Deadline, Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_clock, need
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
 
 
@@ -87,13 +87,13 @@ RULE = Rule(
     " consumer.",
     severity="critical; medium if a consumer works, or the stream never had more than 48 hours",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Confirm the stale_after of {name}. Do not probe with SYSTEM$STREAM_HAS_DATA, which moves it.",
             queries.show,
             when=lacks_its_row,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Buy time: raise MAX_DATA_EXTENSION_TIME_IN_DAYS on the source of {name}.",
             queries.show,

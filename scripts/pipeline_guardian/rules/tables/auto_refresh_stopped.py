@@ -2,17 +2,26 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Table
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Case, Fix, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Fix,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
 
 _IN_WORDS = {
     "STOPPED": "its auto-refresh is STOPPED.",
@@ -49,9 +58,9 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
         yield MissedWindow(table, table.auto_refresh.last_refreshed, True, why)
 
 
-def _follows_again(case: Case) -> Answer:
-    refresh = case.subject.auto_refresh if isinstance(case.subject, Table) else None
-    if refresh is None or not case.listed_anew or (refresh.oldest_pending or case.since) < case.since:
+def _follows_again(context: InvariantContext) -> Answer:
+    refresh = context.subject.auto_refresh if isinstance(context.subject, Table) else None
+    if refresh is None or not context.listed_anew or (refresh.oldest_pending or context.since) < context.since:
         return None
     return (
         f"it is {refresh.state}, with nothing old left in its queue" if refresh.state in ("RUNNING", "VALID") else None
@@ -72,7 +81,7 @@ RULE = Rule(
     " last_refreshed_on alone is no finding, since the source may be quiet.",
     severity="high; medium when stalled",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Correct what the error of {name} names. Then turn its auto-refresh off, refresh it by hand, and turn it"
             " on again.",

@@ -5,6 +5,7 @@ from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Loaded, Object, Pipe, Stored, Table, Task
 from pipeline_guardian.model.times import iso
@@ -14,8 +15,7 @@ from pipeline_guardian.rules.advice.count_queries import key_of
 from pipeline_guardian.rules.advice.invariants import NO_DUPLICATES, NO_REPEATED_FILES
 from pipeline_guardian.rules.advice.steps import COUNT_DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.rules.signals.forgotten_loads import pipes_with_forgotten_loads
 
@@ -110,14 +110,14 @@ RULE = Rule(
     " a partial load, or by COPY alone); low"
     " if the file's size changed",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the list of files that loaded twice into {name}.",
             queries.repeated_files,
             when=_came_from_files,
         ),
         COUNT_DUPLICATES,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Stop the second delivery into {name}. Then clone it, and remove the surplus rows by key or by file.",
             queries.repeated_files,

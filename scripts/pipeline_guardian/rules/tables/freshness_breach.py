@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator
 
-from pipeline_guardian.graph.data_age import DataAge, last_current
+from pipeline_guardian.flow.data_age import DataAge, last_current
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.objects import Object, Table, Task
 from pipeline_guardian.model.settings import matches
 from pipeline_guardian.model.times import HOUR, Seconds, iso, latest, spoken
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import Answer, Candidates, Case, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    Candidates,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
 from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
 
 _SUPPLY_HISTORY = "Supply the history of what feeds it."
@@ -77,8 +86,11 @@ def _explained_by(finding: Finding, facts: Facts) -> Candidates:
     yield from found_on(facts.pipeline.inputs(finding.subject, Object), facts, Code.FRESHNESS_BREACH)
 
 
-def _fresh_enough(case: Case) -> Answer:
-    age, required = case.facts.data_ages.get(case.subject.id), case.facts.settings.about(case.subject.id).freshness
+def _fresh_enough(context: InvariantContext) -> Answer:
+    age, required = (
+        context.facts.data_ages.get(context.subject.id),
+        context.facts.settings.about(context.subject.id).freshness,
+    )
     return f"its data is as of {iso(age.as_of)}" if required and age and not age.at_least else None
 
 
@@ -102,7 +114,7 @@ RULE = Rule(
     " skipped brings no new data.",
     severity="high",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Tell the readers of {name} that its data is old. The query shows whether more has come since.",
             queries.history,

@@ -2,10 +2,10 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.objects import Stored
 from pipeline_guardian.rules.advice.steps import COUNT_DUPLICATES, COUNT_ROWS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import counts_explained_by
 from pipeline_guardian.rules.signals.counts import compared, rows_at_stake

@@ -3,15 +3,13 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.objects import (
-    Stored,
-)
+from pipeline_guardian.model.findings import Severity, Signal
+from pipeline_guardian.model.objects import Stored
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice.steps import COUNT_ROWS, WINDOW_COUNTS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import counts_explained_by
 from pipeline_guardian.rules.signals.counts import compared, disagreements
 
@@ -39,10 +37,10 @@ def _variance(table: Stored, facts: Facts) -> Signal | None:
     )
 
 
-def _reconciled(case: Case) -> Answer:
-    windows = compared(case.subject) if isinstance(case.subject, Stored) else []
-    new = [each for each in windows if (each.checked_at or 0.0) > case.since]
-    covers = any((each.start or 0.0) <= (case.onset or 0.0) for each in new)
+def _reconciled(context: InvariantContext) -> Answer:
+    windows = compared(context.subject) if isinstance(context.subject, Stored) else []
+    new = [each for each in windows if (each.checked_at or 0.0) > context.since]
+    covers = any((each.start or 0.0) <= (context.onset or 0.0) for each in new)
     return f"{counted(len(new), 'window')} counted anew, all in agreement" if covers else None
 
 
@@ -59,7 +57,7 @@ RULE = Rule(
     severity="high",
     steps=(
         COUNT_ROWS,
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "Reload only the windows of {name} that disagree.",
             WINDOW_COUNTS,

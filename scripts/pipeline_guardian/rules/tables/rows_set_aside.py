@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal
 from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import count_queries
 from pipeline_guardian.rules.advice.backfill_invariants import is_covered
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal
-from pipeline_guardian.rules.engine.rule import Answer, Case, FindingQuery, Invariant, Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.backfilled import is_backfilled
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
-from pipeline_guardian.rules.signals.liveness import is_live
+from pipeline_guardian.rules.engine.rule import (
+    Answer,
+    FindingQuery,
+    Invariant,
+    InvariantContext,
+    Phase,
+    RecoveryStep,
+    Rule,
+    Stage,
+)
+from pipeline_guardian.rules.signals.backfilled import is_backfilled
 
 _COUNT = FindingQuery(lambda finding, facts: count_queries.set_aside(finding.subject))
 
@@ -54,12 +63,12 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     )
 
 
-def _none_is_left(case: Case) -> Answer:
-    found = case.subject.set_aside if isinstance(case.subject, Table) else None
-    is_new = found is not None and (found.checked_at or 0.0) > case.since
+def _none_is_left(context: InvariantContext) -> Answer:
+    found = context.subject.set_aside if isinstance(context.subject, Table) else None
+    is_new = found is not None and (found.checked_at or 0.0) > context.since
     if found is None or not is_new or not found.rows:
         return "its error table is empty" if is_new else None
-    return is_covered(case._replace(onset=found.first), [case.subject.id], found.last or case.since)
+    return is_covered(context._replace(onset=found.first), [context.subject.id], found.last or context.since)
 
 
 def _is_not_counted(finding: Finding, _: Facts) -> bool:
@@ -77,7 +86,7 @@ RULE = Rule(
     meaning="The table has error logging on, so an INSERT, UPDATE or MERGE sets bad rows aside and its task succeeds.",
     severity="low until the count query has been run; high if it finds rows",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Count the rows in the error table of {name}, and give the result back as evidence. That takes SELECT"
             " ERROR TABLE.",
@@ -85,7 +94,7 @@ RULE = Rule(
             stop_if="It is refused. That shows a missing privilege, not an empty error table.",
             when=_is_not_counted,
         ),
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "Correct the rows in the error table of {name}, and insert them. Do not replace the table first: that"
             " drops them.",

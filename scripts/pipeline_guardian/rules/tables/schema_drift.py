@@ -3,6 +3,7 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause, Sign
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Loaded, Object, Stream
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
@@ -10,8 +11,7 @@ from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.sql.quoting import identifier
 
@@ -57,7 +57,7 @@ RULE = Rule(
     " followers, nor on SQL that has never worked.",
     severity="that of the error",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK,
             "Compare the columns that {name} expects with those that its source has now.",
             FindingQuery(_columns),

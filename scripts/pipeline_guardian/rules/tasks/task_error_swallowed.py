@@ -3,6 +3,7 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.wording import counted
@@ -10,8 +11,7 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import task_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import with_failure
 
@@ -49,7 +49,7 @@ RULE = Rule(
     " merely returns is not seen.",
     severity="high; medium and suspected when the value is the procedure's own prose",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the RETURN_VALUE of {name}, back to its first error.",
             queries.task_runs,
@@ -57,7 +57,7 @@ RULE = Rule(
         ),
         FIND_BAD_ROWS,
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Make the handler in {name} raise the error again after it has logged it.",
             queries.ddl,

@@ -2,15 +2,15 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_time_zone
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import stale_streams_of, task_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import failure_signal
 
@@ -45,7 +45,7 @@ RULE = Rule(
     meaning="Of the task's runs that succeeded or failed, the latest failed. Later skips do not clear it.",
     severity="high; medium if the task has been replaced since; low if it is retired",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.PRESERVE,
             "Save the failed runs of {name}, with their errors and query ids.",
             queries.task_runs,
@@ -53,7 +53,7 @@ RULE = Rule(
         ),
         FIND_BAD_ROWS,
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.REPLAY,
             "Run the graph of {name} once, with RETRY LAST if it has not been altered since it failed.",
             queries.task_runs,

@@ -1,18 +1,18 @@
 """TASK_OVERLAP: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.run_times import active_runs, end_of
 
 
@@ -53,8 +53,10 @@ RULE = Rule(
     meaning="Two runs of the task were active at once, so they can write the same rows.",
     severity="medium; low after three runs that did not overlap",
     steps=(
-        Step(Phase.CHECK, "Count the duplicates that the overlapping runs of {name} may have left.", DUPLICATES),
-        Step(
+        RecoveryStep(
+            Phase.CHECK, "Count the duplicates that the overlapping runs of {name} may have left.", DUPLICATES
+        ),
+        RecoveryStep(
             Phase.CHANGE,
             "Set OVERLAP_POLICY = NO_OVERLAP on the root of {name}, or make its write safe to run twice at once.",
             queries.show,

@@ -2,19 +2,19 @@
 
 from bisect import bisect_right
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import Instant, spoken
 from pipeline_guardian.model.wording import counted
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_ON_SCHEDULE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Candidates, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.rules.signals.run_times import active_runs, end_of
 
@@ -83,8 +83,8 @@ RULE = Rule(
     meaning="The whole graph's runs outlast the root's schedule, so ticks are dropped.",
     severity="high if two of the last five runs did; medium if only the latest",
     steps=(
-        Step(Phase.CHECK, "Check whether the warehouse of {name} is queueing queries.", queries.warehouse),
-        Step(
+        RecoveryStep(Phase.CHECK, "Check whether the warehouse of {name} is queueing queries.", queries.warehouse),
+        RecoveryStep(
             Phase.CHANGE,
             "Shorten the slowest task, or lengthen the schedule of {name} to what its graph can meet.",
             queries.task_dependents,

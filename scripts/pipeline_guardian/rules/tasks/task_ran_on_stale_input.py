@@ -1,16 +1,16 @@
 """TASK_RAN_ON_STALE_INPUT: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.flow.feeds import feeds_of
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.history import SAMPLE, Outcome, Run
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import INPUTS_DELIVER
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Phase, Rule, Stage, Step
-from pipeline_guardian.rules.missed_rows.feeds import feeds_of
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import related_stops
 from pipeline_guardian.rules.signals.lag import starved_by
 
@@ -42,7 +42,7 @@ def _ran_on_stale_input(task: Task, facts: Facts) -> Signal | None:
 
 def _does_not_repair_itself(finding: Finding, facts: Facts) -> bool:
     """One that filters on the clock gets a backfill."""
-    feeds = feeds_of(finding.subject, facts) if isinstance(finding.subject, Task) else []
+    feeds = feeds_of(finding.subject, facts.derived) if isinstance(finding.subject, Task) else []
     return not feeds or any(each.catches_up is None and each.clock is None for each in feeds)
 
 
@@ -58,8 +58,10 @@ RULE = Rule(
     " delivering. A predecessor or finalizer link alone is not data.",
     severity="high; medium behind a suspected stop",
     steps=(
-        Step(Phase.CHECK, "Tell the readers of {name} that its runs since the stop used old data.", queries.task_runs),
-        Step(
+        RecoveryStep(
+            Phase.CHECK, "Tell the readers of {name} that its runs since the stop used old data.", queries.task_runs
+        ),
+        RecoveryStep(
             Phase.REPLAY,
             "Once its input has caught up, redo what {name} wrote or exported meanwhile.",
             queries.task_runs,

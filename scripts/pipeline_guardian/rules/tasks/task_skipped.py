@@ -3,6 +3,7 @@
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import iso
@@ -11,9 +12,8 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
 from pipeline_guardian.rules.advice.steps import lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Severity, Signal
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import stop_above
 
 
@@ -60,10 +60,10 @@ RULE = Rule(
     meaning="The latest run was skipped, and neither a WHEN condition nor a predecessor explains it.",
     severity="medium",
     steps=(
-        Step(
+        RecoveryStep(
             Phase.CHECK, "Read the messages of the runs that {name} skipped.", queries.task_runs, when=lacks_its_error
         ),
-        Step(Phase.CHECK, "Check the WHEN condition and the predecessors of {name}.", queries.show),
+        RecoveryStep(Phase.CHECK, "Check the WHEN condition and the predecessors of {name}.", queries.show),
     ),
     invariants=(
         Invariant(

@@ -4,21 +4,21 @@ from itertools import pairwise, takewhile
 
 from pipeline_guardian.evidence.datasets.catalog import supply
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Pipe, Stream, Table, Task, history_of
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.schedules import Interval, tick_after
 from pipeline_guardian.model.times import Instant, Seconds, iso, latest, spoken
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_ON_SCHEDULE, TASK_SUCCEEDS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_clock, the_dataset
-from pipeline_guardian.rules.engine.rule import Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.run_times import end_of
 
 
@@ -191,9 +191,11 @@ RULE = Rule(
     " Three cancelled runs in a row count too.",
     severity="high; medium if nothing else bears out that the history is whole",
     steps=(
-        Step(Phase.CHECK, "Confirm that {name} has no newer run.", queries.task_runs),
-        Step(Phase.CHECK, "Look for a lock that the run of {name} waits on.", queries.locks, when=_is_executing),
-        Step(
+        RecoveryStep(Phase.CHECK, "Confirm that {name} has no newer run.", queries.task_runs),
+        RecoveryStep(
+            Phase.CHECK, "Look for a lock that the run of {name} waits on.", queries.locks, when=_is_executing
+        ),
+        RecoveryStep(
             Phase.CHANGE,
             "End what blocks the run of {name}, or cancel it.",
             queries.task_parameters,
@@ -202,7 +204,7 @@ RULE = Rule(
             fix=Fix.CANCEL_THE_RUN,
             when=_is_executing,
         ),
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Check that the owner of {name} has EXECUTE TASK, then suspend and resume its root.",
             queries.owner_grants,

@@ -1,24 +1,24 @@
 """TASK_SUSPENDED: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.graph.links import Role
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import Instant, iso, latest
-from pipeline_guardian.rules import thresholds
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.cause_words import suspended_state
 from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED, TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_a_reason
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import a_clock
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, Rule, Stage, Step
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on, stale_stream_above
 from pipeline_guardian.rules.signals.current_failure import failing
-from pipeline_guardian.rules.signals.liveness import is_live
 
 _REASONS = {
     "USER_SUSPENDED": Cause.OPERATOR,
@@ -159,9 +159,9 @@ RULE = Rule(
     " or it is old or undeployed and feeds nothing live; low if it is"
     " retired (by hand, over 30 days ago, feeding nothing live) or only ever run by EXECUTE TASK",
     steps=(
-        Step(Phase.CHECK, "Read the last_suspended_reason of {name}.", queries.show, when=lacks_a_reason),
+        RecoveryStep(Phase.CHECK, "Read the last_suspended_reason of {name}.", queries.show, when=lacks_a_reason),
         FIX_THE_CAUSE,
-        Step(
+        RecoveryStep(
             Phase.CHANGE,
             "Resume {name}. A child can be resumed only while its root is suspended.",
             queries.task_dependents,

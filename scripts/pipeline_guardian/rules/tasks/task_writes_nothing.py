@@ -4,28 +4,29 @@ from collections.abc import Iterator
 from statistics import median_low
 from typing import Any
 
+from pipeline_guardian.flow.arrivals import got_rows
+from pipeline_guardian.flow.empty_runs import EmptyRuns, empty_runs, latest_queries
+from pipeline_guardian.flow.feeds import feeds_of
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.change_log import ChangeLog, word_of
 from pipeline_guardian.graph.links import Role
-from pipeline_guardian.graph.uses import Relation, Use, uses_of
+from pipeline_guardian.graph.uses import uses_of
 from pipeline_guardian.model.changes import GIVES_SQL, Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Object, Stream, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.model.timestamps import parse_time
+from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
 from pipeline_guardian.rules.advice.steps import BACKFILL, FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Clue, Finding, Severity, Signal, Trait
-from pipeline_guardian.rules.engine.rule import Answer, Case, Invariant, Rule, Stage
-from pipeline_guardian.rules.missed_rows.feeds import feeds_of
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow
-from pipeline_guardian.rules.signals.arrivals import got_rows
-from pipeline_guardian.rules.signals.empty_runs import EmptyRuns, empty_runs, latest_queries
-from pipeline_guardian.rules.signals.liveness import is_live
+from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Rule, Stage
 
 
 def _had_input(task: Task, found: EmptyRuns, facts: Facts) -> bool:
@@ -43,22 +44,22 @@ def _had_input(task: Task, found: EmptyRuns, facts: Facts) -> bool:
     )
 
 
-def _new_code(task: Task, found: EmptyRuns, facts: Facts) -> Clue | None:
+def _new_code(task: Task, found: EmptyRuns, facts: Facts) -> ChangeHint | None:
     activity, after, before = facts.evidence.activity, found.usual[-1].at, found.empty[0].at
     uses = uses_of(task, facts.pipeline, activity)
     code: list[Use] = [use for use in uses if use.relation is Relation.ITSELF or use.domain is Domain.PROCEDURE]
     log = ChangeLog(activity, facts.pipeline, {word_of(use.name) for use in code})
     events = (event for use in code for event in log.on(use.domain, use.name))
     is_new = any(each.change.action in GIVES_SQL and after < each.at < before for each in events)
-    return Clue(tuple(code), after, before, is_proof=False) if is_new else None
+    return ChangeHint(tuple(code), after, before, is_proof=False) if is_new else None
 
 
 def _writes_nothing(task: Task, facts: Facts) -> Signal | None:
     pipeline = facts.pipeline
     if not is_live(task, pipeline) or facts.outages.own(task.id):
         return None
-    for found in empty_runs(task, facts):
-        if _had_input(task, found, facts) and (clue := _new_code(task, found, facts)):
+    for found in empty_runs(task, facts.derived):
+        if _had_input(task, found, facts) and (change_hint := _new_code(task, found, facts)):
             onset, usual = found.empty[0].at, median_low(each.rows for each in found.usual)
             others = (each for each in pipeline.after(task, Object) if each is not found.table)
             return Signal(
@@ -73,15 +74,15 @@ def _writes_nothing(task: Task, facts: Facts) -> Signal | None:
                 stopped_at=onset,
                 related=(found.table.id,),
                 state=f"wrote no rows in its last {counted(len(found.empty), 'run')}, where about {usual:,} were usual",
-                clue=clue,
+                change_hint=change_hint,
             )
     return None
 
 
 def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     task, signal = finding.subject, finding.signal
-    start = signal.clue.after if signal.clue else None
-    for feed in feeds_of(task, facts) if isinstance(task, Task) else ():
+    start = signal.change_hint.after if signal.change_hint else None
+    for feed in feeds_of(task, facts.derived) if isinstance(task, Task) else ():
         if feed.table.id in signal.related:
             is_lost, why = bool(feed.streams or feed.clock), f"The runs of {task.id} have passed over them."
             why = f"{task.id} consumed them from {feed.streams[0].id} without writing them." if feed.streams else why
@@ -89,30 +90,33 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
             yield replace(window, last_good=start, is_checked_elsewhere=True)
 
 
-def _wrote_again_at(case: Case) -> Instant | None:
-    log, task = case.facts.derived.writes, case.subject
-    for query in latest_queries(task, case.facts) if isinstance(task, Task) else ():
-        writes = [each for each in log.like(query) if each.at > case.since and each.rows]
-        table = case.facts.pipeline.find(writes[0].statement.writes[0]) if writes else None
-        if table and table.id in case.params.get("tables", ()):
+def _wrote_again_at(context: InvariantContext) -> Instant | None:
+    log, task = context.facts.derived.writes, context.subject
+    for query in latest_queries(task, context.facts.derived) if isinstance(task, Task) else ():
+        writes = [each for each in log.like(query) if each.at > context.since and each.rows]
+        table = context.facts.pipeline.find(writes[0].statement.writes[0]) if writes else None
+        if table and table.id in context.params.get("tables", ()):
             return writes[0].at
     return None
 
 
-def _writes_again(case: Case) -> Answer:
-    return f"it wrote rows at {iso(at)}" if (at := _wrote_again_at(case)) else None
+def _writes_again(context: InvariantContext) -> Answer:
+    return f"it wrote rows at {iso(at)}" if (at := _wrote_again_at(context)) else None
 
 
-def _is_backfilled(case: Case) -> Answer:
+def _is_backfilled(context: InvariantContext) -> Answer:
     """Runs that succeed meanwhile still lose rows, so the gap lasts until one writes some."""
-    end, start = _wrote_again_at(case), case.params.get("start")
-    gap = case._replace(onset=parse_time(start)[0]) if start else case
-    return is_covered(gap, case.params.get("tables", []), end) if end else None
+    end, start = _wrote_again_at(context), context.params.get("start")
+    gap = context._replace(onset=parse_time(start)[0]) if start else context
+    return is_covered(gap, context.params.get("tables", []), end) if end else None
 
 
 def _params(finding: Finding, _: Facts) -> dict[str, Any]:
-    clue = finding.signal.clue
-    return {"tables": list(finding.signal.related), "start": iso(clue.after) if clue and clue.after else None}
+    change_hint = finding.signal.change_hint
+    return {
+        "tables": list(finding.signal.related),
+        "start": iso(change_hint.after) if change_hint and change_hint.after else None,
+    }
 
 
 RULE = Rule(

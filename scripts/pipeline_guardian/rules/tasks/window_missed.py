@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
+from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.links import Role
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice.backfill_invariants import WINDOW_COVERED
+from pipeline_guardian.rules.advice.missed_windows import of_a_recovered_task
 from pipeline_guardian.rules.advice.steps import BACKFILL
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.finding import Finding, Severity, Signal, Trait
 from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Candidates, Rule, Stage
-from pipeline_guardian.rules.missed_rows.windows import MissedWindow, of_a_recovered_task
 from pipeline_guardian.rules.signals.causal_links import found_on
 
 

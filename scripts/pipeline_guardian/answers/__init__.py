@@ -1,0 +1,1 @@
+"""Assembles each answer, and reopens saved reports."""

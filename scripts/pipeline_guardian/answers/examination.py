@@ -1,0 +1,25 @@
+"""The first half of every answer: from what was given to the evidence, its graph and the findings."""
+
+from pipeline_guardian.evidence.formats.documents import open_documents
+from pipeline_guardian.evidence.reader import read_documents
+from pipeline_guardian.flow.derived import Derived
+from pipeline_guardian.graph.build import build_pipeline
+from pipeline_guardian.model.evidence import Evidence
+from pipeline_guardian.model.settings import Settings
+from pipeline_guardian.rules.catalog import RULES
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.stages import run_rules
+
+
+def read_evidence(value: object, as_of: object, settings: Settings) -> Evidence:
+    documents = open_documents(value, settings)
+    evidence, intake = read_documents(documents, as_of, settings)
+    if not any(document.is_of_a_project for document in documents):
+        return evidence
+    from pipeline_guardian.projects.reader import with_project
+
+    return with_project(evidence, documents, intake)
+
+
+def examine(evidence: Evidence, settings: Settings) -> Facts:
+    return run_rules(Derived(evidence, build_pipeline(evidence, settings.edges)), settings, RULES)

@@ -1,0 +1,45 @@
+"""Works out what a change will break."""
+
+from pipeline_guardian.answers.diagnose import AsOf, GivenSettings, readable_errors
+from pipeline_guardian.answers.examination import read_evidence
+from pipeline_guardian.answers.report import build_report
+from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.settings import read_settings
+from pipeline_guardian.evidence.formats.tool_outputs import Tool, tool_that_wrote
+from pipeline_guardian.impacts.end_state import examine_change
+from pipeline_guardian.model.changes import Action, Domain
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.reports.diagnosis import Report
+from pipeline_guardian.projects.proposals import read_proposal
+from pipeline_guardian.projects.scripts import DeployedNames
+from pipeline_guardian.projects.terraform import is_a_plan, state_before
+
+
+def foresee(change: object, against: object, *, as_of: AsOf = None, settings: GivenSettings = None) -> Report:
+    with readable_errors():
+        chosen, proposal = read_settings(settings), read_proposal(change)
+        deployed = read_evidence(_before_any_plan(against), as_of, chosen)
+        return build_report(examine_change(proposal, deployed, chosen), None)
+
+
+def _before_any_plan(against: object) -> object:
+    """What a Terraform plan shows to be deployed is the state that it starts from."""
+    if isinstance(against, Named):
+        return against._replace(value=_before_any_plan(against.value))
+    if isinstance(against, list):
+        return list(map(_before_any_plan, against))
+    return (
+        state_before(against) if isinstance(against, dict) and tool_that_wrote(against) is Tool.TERRAFORM else against
+    )
+
+
+def touched_by_the_change(change: object) -> list[tuple[Domain, Name]]:
+    """What a collection needs the columns and the grants of."""
+    statements = read_proposal(change).statements(DeployedNames((), (), ()))
+    changes = (each for statement in statements for each in statement.command.changes)
+    return list(dict.fromkeys((each.domain, each.name) for each in changes if each.action is not Action.HARMLESS))
+
+
+def holds_a_plan(document: Named) -> bool:
+    value = document.value
+    return isinstance(value, dict) and tool_that_wrote(value) is Tool.TERRAFORM and is_a_plan(value)

@@ -1,0 +1,1 @@
+"""Matches the changes in the evidence to a finding."""

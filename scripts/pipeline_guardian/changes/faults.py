@@ -1,0 +1,164 @@
+"""A finding as a change must fit it: what it depends on, what its error names, and when it began."""
+
+import re
+from functools import cache, cached_property
+
+from pipeline_guardian.changes.rebuilds import rebuilds_of
+from pipeline_guardian.changes.windows import Window, window_of
+from pipeline_guardian.graph.error_objects import named_in, warehouse_refused
+from pipeline_guardian.graph.failing_statement import FailingStatement
+from pipeline_guardian.graph.uses import containers_of, direct_uses, uses_of
+from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.failures import Cause, Failure
+from pipeline_guardian.model.findings import Finding, Trait
+from pipeline_guardian.model.history import Run
+from pipeline_guardian.model.names import may_be_the_same, name_as_given, qualify
+from pipeline_guardian.model.objects import Pipe, Runner, Stream, View
+from pipeline_guardian.model.patterns import regex
+from pipeline_guardian.model.statements import Statement
+from pipeline_guardian.model.uses import Relation, Use
+from pipeline_guardian.rules.engine.facts import Facts
+
+# Snowflake raises these as it compiles one statement, so no earlier statement's objects can be at fault.
+_OF_ONE_STATEMENT = (Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE, Cause.SCHEMA_CHANGE)
+# Words of an error or of a pipe's state that say what kind of thing is gone.
+_GONE = {
+    "MISSING_TABLE": (Domain.TABLE,),
+    "FILE_FORMAT_DROPPED": (Domain.FILE_FORMAT,),
+    "INTEGRATION_DROPPED": (Domain.INTEGRATION,),
+    "STOPPED_STAGE": (Domain.STAGE,),
+    "FUNCTION": (Domain.FUNCTION, Domain.PROCEDURE),
+}
+# Snowflake gives this name no quotes, and says "function" of a procedure too.
+_UNKNOWN_FUNCTION = regex(r'Unknown (?:user-defined )?(?:table )?functions? ([A-Z_"][\w$."]*[\w$"]|[A-Z])')
+_OUT_OF_REACH = regex(r"not exist|not authorized|missing", re.IGNORECASE)
+_TURNED_OFF = regex(r"is (?:not enabled|disabled)|no longer available", re.IGNORECASE)
+
+
+class Fault:
+    def __init__(self, finding: Finding, facts: Facts) -> None:
+        self.finding, self.subject, self.facts = finding, finding.subject, facts
+        self.runs = self._failed_runs()
+        self.rebuilds_of = cache(rebuilds_of)  # each DROP of a frequent job asks again
+        # The first failure is the one that a change set off. A later one may have a cause of its own.
+        first = self.runs[0].failure if self.runs else None
+        is_another = first is not None and first.cause not in (finding.signal.cause, Cause.UNKNOWN, Cause.UPSTREAM)
+        self.failure = (first if is_another else finding.signal.failure or self._error_behind_it()) or Failure()
+        same_error = finding.signal.failure is not None and finding.signal.failure.cause is self.failure.cause
+        self.causes = {finding.signal.cause} if same_error or not is_another else set()
+        self.causes |= {self.failure.cause} - {Cause.UNKNOWN}
+
+    def _failed_runs(self) -> tuple[Run, ...]:
+        is_a_failure = isinstance(self.subject, Runner) and Trait.FAILED in self.finding.traits
+        return self.subject.history.streak.sample if isinstance(self.subject, Runner) and is_a_failure else ()
+
+    def _error_behind_it(self) -> Failure | None:
+        """A lag takes its cause from the object's own error. A stream's reader names the source that was replaced."""
+        own = self.facts.found(self.subject, Trait.FAILED)
+        if own and own.signal.cause is self.finding.signal.cause:
+            return own.signal.failure
+        readers = self.facts.derived.uses[self.subject.id].readers if isinstance(self.subject, Stream) else ()
+        errors = filter(None, (self.facts.found(task, Trait.FAILED) for task in readers))
+        return next((each.signal.failure for each in errors if each.signal.cause is Cause.SOURCE_REPLACED), None)
+
+    @cached_property
+    def window(self) -> Window | None:
+        return window_of(self.finding, self.facts)
+
+    @cached_property
+    def place(self) -> FailingStatement | None:
+        places = (self.facts.derived.failing_statement(self.subject, run) for run in (*self.runs[:1], *self.runs[-1:]))
+        return next(filter(None, places), None)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """Those that can be at fault."""
+        if self.place is None:
+            body = self.facts.pipeline.bodies.get(self.subject.id)
+            return [each for each in body.statements if not each.in_handler] if body else []
+        return [*(() if self.failure.cause in _OF_ONE_STATEMENT else self.place.earlier), self.place.statement]
+
+    @cached_property
+    def known_uses(self) -> list[Use]:
+        facts = self.facts
+        uses = uses_of(self.subject, facts.pipeline, facts.evidence.activity, self.statements if self.place else None)
+        return [*uses, *containers_of(uses)]
+
+    @cached_property
+    def named(self) -> list[Use]:
+        """What its error names."""
+        named = named_in(self.failure, self.subject, self.known_uses) or self._unknown_function()
+        return [use for use in named if not (isinstance(self.subject, Stream) and use.relation is Relation.ITSELF)]
+
+    def _unknown_function(self) -> list[Use]:
+        if (said := _UNKNOWN_FUNCTION.search(self.failure.message)) is None:
+            return []
+        name = name_as_given(said[1])
+        called = [use for use in self.known_uses if use.relation is Relation.CALLS and may_be_the_same(use.name, name)]
+        procedures = [use for use in called if use.domain is Domain.PROCEDURE]
+        return procedures or called or [Use(Relation.CALLS, Domain.FUNCTION, qualify(name, self.subject.name[:-1]))]
+
+    @cached_property
+    def unreachable(self) -> list[Use]:
+        """The object that it cannot find or may not use, once for each way in which it uses it."""
+        message = self.failure.message
+        is_about_access = not self.causes.isdisjoint((Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE)) or (
+            Cause.WAREHOUSE in self.causes and _OUT_OF_REACH.search(message)
+        )
+        if not is_about_access or _TURNED_OFF.search(message):
+            return []
+        if warehouse := warehouse_refused(self.failure, self.subject):
+            return [Use(Relation.RUNS_ON, Domain.WAREHOUSE, (warehouse,))]
+        # The last name is the innermost: a view is named before the table that it cannot read.
+        named = [use for use in self.named if use.relation is not Relation.RUNS_AS]
+        return [use for use in named if use.relation is not Relation.ITSELF and use.name[-1:] == named[-1].name[-1:]]
+
+    @property
+    def is_refused(self) -> bool:
+        """The error itself shows that its object exists. That about a task's warehouse does not."""
+        return Cause.PRIVILEGE in self.causes and not warehouse_refused(self.failure, self.subject)
+
+    @cached_property
+    def view(self) -> View | None:
+        """The view whose own query failed."""
+        outer = (use.name for use in reversed(self.named) if use not in self.unreachable)
+        views = (each for each in map(self.facts.pipeline.find, outer) if isinstance(each, View))
+        return next(views, None) if "expansion of view" in self.failure.message else None
+
+    @cached_property
+    def acts_as(self) -> str | None:
+        """The role that lacked the access. A view, and an owner's rights procedure, use their own owner's."""
+        inside = self.place.procedure if self.place and "owner's rights" in self.failure.message else None
+        owners = [each.owner for each in self.facts.evidence.procedures if inside and each.name == inside]
+        return next(filter(None, [self.view.owner if self.view else None, *owners, self.subject.owner]), None)
+
+    @cached_property
+    def direct_uses(self) -> set[Use]:
+        """Without what lies behind a view, on which it needs no privilege."""
+        uses = list(direct_uses(self.subject, self.facts.pipeline, self.statements if self.place else None))
+        return {*uses, *containers_of(uses), *(use for use in self.known_uses if use.relation is Relation.STREAMS_FROM)}
+
+    @cached_property
+    def roles(self) -> set[str]:
+        procedures = (use.name for use in self.known_uses if use.domain is Domain.PROCEDURE)
+        return self.facts.derived.role_tree.acting(self.subject.owner, procedures)
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        if change_hint := self.finding.signal.change_hint:
+            return list(dict.fromkeys([self.known_uses[0], *change_hint.uses]))
+        roles = (Use(Relation.RUNS_AS, Domain.ROLE, (role,)) for role in sorted(self.roles))
+        return list(dict.fromkeys([*self.known_uses, *self.named, *containers_of(self.named), *roles]))
+
+    @cached_property
+    def kinds_gone(self) -> tuple[Domain, ...]:
+        """Empty when nothing says."""
+        state = self.subject.status.state if isinstance(self.subject, Pipe) and self.subject.status else None
+        words = state or (self.failure.message.upper() if "unknown" in self.failure.message.lower() else "")
+        return next((domains for sign, domains in _GONE.items() if sign in words), ())
+
+    @cached_property
+    def column(self) -> tuple[str, ...]:
+        """The column in its error, after the alias or table that the SQL gave it. Empty if there is none."""
+        said = self.failure.named("identifier", "column", "target column")
+        return name_as_given(said) if said else ()

@@ -1,1 +1,0 @@
-"""Findings in; incidents, chains, recovery and invariants out."""

@@ -1,0 +1,1 @@
+"""Says what was delivered, and when."""

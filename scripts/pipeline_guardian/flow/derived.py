@@ -1,0 +1,180 @@
+"""What follows from the graph alone. Each is worked out once, on first use."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+
+from pipeline_guardian.evidence.privacy.labels import shortened
+from pipeline_guardian.flow.data_age import DataAge, last_arrivals
+from pipeline_guardian.flow.history_coverage import TaskCoverage
+from pipeline_guardian.flow.liveness import feeding_live_objects, slowest_feeders
+from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
+from pipeline_guardian.graph.change_log import ChangeLog
+from pipeline_guardian.graph.consumption import StreamUse, stream_uses
+from pipeline_guardian.graph.failing_statement import FailingStatement, failing_statement
+from pipeline_guardian.graph.lags import lag_setters, refreshed_on_demand
+from pipeline_guardian.graph.pipe_overlap import overlapping_pipes
+from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.graph.query_log import QueryLog
+from pipeline_guardian.graph.renames import WORDS_OF_A_MOVE
+from pipeline_guardian.graph.replay_safety import WriteStep, write_steps
+from pipeline_guardian.graph.role_tree import RoleTree
+from pipeline_guardian.graph.write_log import WriteLog
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.evidence import Evidence
+from pipeline_guardian.model.history import Run
+from pipeline_guardian.model.names import Name, printed
+from pipeline_guardian.model.objects import DynamicTable, Kind, Object, Pipe, Task
+from pipeline_guardian.model.projects import Refusal
+from pipeline_guardian.model.times import Instant, Seconds, latest
+
+
+class Derived:
+    def __init__(self, evidence: Evidence, pipeline: Pipeline) -> None:
+        self.evidence = evidence
+        self.pipeline = pipeline
+        self.now = evidence.now
+        self._shortfalls: dict[str, Shortfall | None] = {}
+        self._writes: dict[str, list[WriteStep]] = {}
+        self._failing_statements: dict[tuple[str, Run], FailingStatement | None] = {}
+        self.queries = QueryLog(evidence.activity.queries)
+        self.writes = WriteLog(evidence.activity.queries)
+        # The names in our sentences that are no node's, for pseudonyms to find.
+        self.mentioned: set[Name] = set()
+        # Likewise for the unquoted words of the user's statements that we print.
+        self.rewritten_words: set[str] = set()
+
+    def mention(self, name: Name | str) -> str:
+        """The only way for a sentence to hold a name that is no node's, such as a role's or a column's."""
+        parts = tuple(map(shortened, (name,) if isinstance(name, str) else name))
+        self.mentioned.add(parts)
+        return printed(parts)
+
+    def shortfall(
+        self, subject: Object, amounts: Mapping[Instant, int], through: Instant, drop: float
+    ) -> Shortfall | None:
+        if subject.id not in self._shortfalls:
+            self._shortfalls[subject.id] = find_shortfall(amounts, through, drop)
+        return self._shortfalls[subject.id]
+
+    def writes_of(self, task: Task) -> list[WriteStep]:
+        if task.id not in self._writes:
+            self._writes[task.id] = write_steps(task, self.pipeline)
+        return self._writes[task.id]
+
+    def failing_statement(self, task: Object, run: Run | None) -> FailingStatement | None:
+        """A body that was replaced since the run is not the one that failed."""
+        if run is None or not isinstance(task, Task):
+            return None
+        if (task.id, run) not in self._failing_statements:
+            body = self.pipeline.bodies.get(task.id)
+            created = [task.created_on, *map(self._procedures_created.get, body.calls if body else ())]
+            is_current = not run.when or (latest(*created) or 0.0) <= run.finished
+            found = failing_statement(run, body if is_current else None, self.queries, task.name[:-1])
+            self._failing_statements[task.id, run] = found
+        return self._failing_statements[task.id, run]
+
+    @cached_property
+    def _procedures_created(self) -> dict[Name, Instant]:
+        events = (each for each in self.evidence.activity.events if each.change.domain is Domain.PROCEDURE)
+        return {each.change.name: each.at for each in sorted(events, key=lambda each: each.at)}
+
+    def delivered_despite(self, task: Object) -> set[str]:
+        """The tables that its latest run wrote whole before it failed."""
+        place = (
+            self.failing_statement(task, task.history.latest) if isinstance(task, Task) and not task.suspended else None
+        )
+        return {table.id for name in place.delivered if (table := self.pipeline.find(name))} if place else set()
+
+    @cached_property
+    def refusals(self) -> dict[str, Refusal]:
+        """The first statement about each object that Snowflake would reject."""
+        find = self.pipeline.registry.find
+        kinds = {Domain.TASK: Kind.TASK, Domain.PIPE: Kind.PIPE}
+        found = (
+            (find(each.name, kinds.get(each.domain, Kind.TABLE)), each) for each in reversed(self.evidence.refusals)
+        )
+        return {node: each for node, each in found if node}
+
+    @cached_property
+    def renames(self) -> ChangeLog:
+        return ChangeLog(self.evidence.activity, self.pipeline, WORDS_OF_A_MOVE)
+
+    @cached_property
+    def role_tree(self) -> RoleTree:
+        return RoleTree(self.evidence)
+
+    @cached_property
+    def merge_keys(self) -> dict[str, tuple[str, ...]]:
+        """For each table that a keyed MERGE writes, its key."""
+        merges = [each for body in self.pipeline.bodies.values() for each in body.statements if each.keys]
+        return {table.id: each.keys for each in reversed(merges) if (table := self.pipeline.find(each.writes[0]))}
+
+    def target_of(self, table: DynamicTable) -> Seconds | None:
+        setter = self.lag_setters.get(table.id)
+        return setter.target_lag if setter else None
+
+    @cached_property
+    def uses(self) -> dict[str, StreamUse]:
+        return stream_uses(self.pipeline)
+
+    @cached_property
+    def lag_setters(self) -> dict[str, DynamicTable]:
+        return lag_setters(self.pipeline)
+
+    @cached_property
+    def refreshed_on_demand(self) -> set[str]:
+        return refreshed_on_demand(self.pipeline)
+
+    @cached_property
+    def feeds_live(self) -> set[str]:
+        return feeding_live_objects(self.pipeline)
+
+    @cached_property
+    def slowest_feeders(self) -> dict[str, tuple[Seconds, Object]]:
+        return slowest_feeders(self.pipeline, self.now)
+
+    @cached_property
+    def fed_too_seldom(self) -> dict[str, list[DynamicTable]]:
+        """For each slow schedule or pipe, the table with the shortest target below it, and the others."""
+        below: dict[str, list[DynamicTable]] = defaultdict(list)
+        for table in (each for each in self.pipeline.all(DynamicTable) if self.lag_setters.get(each.id) is each):
+            interval, feeder = self.slowest_feeders.get(table.id, (0.0, table))
+            target = table.target_lag or 0.0
+            is_too_slow = interval >= thresholds.FAR_SLOWER_INPUT * target if table.deployed else interval > target
+            if is_too_slow and feeder is not table and not table.suspended:
+                below[self.pipeline.root_of(feeder).id if isinstance(feeder, Task) else feeder.id].append(table)
+        groups = (sorted(each, key=lambda one: (one.target_lag, self.pipeline.rank[one.id])) for each in below.values())
+        return {first.id: others for first, *others in groups}
+
+    @cached_property
+    def databases_with_hidden_sql(self) -> set[Name]:
+        bodies = self.pipeline.bodies
+        return {
+            task.name[:-2] for task in self.pipeline.all(Task) if not (task.id in bodies and bodies[task.id].visible)
+        }
+
+    @cached_property
+    def read_by_procedures(self) -> set[str]:
+        statements = (statement for procedure in self.evidence.procedures for statement in procedure.body or ())
+        return {name[-1] for statement in statements for name in statement.reads}
+
+    @cached_property
+    def has_unknown_dynamic_inputs(self) -> bool:
+        tables = self.pipeline.all(DynamicTable)
+        return any(
+            each.reported_inputs is None and each.query_inputs is None and not each.summarized for each in tables
+        )
+
+    @cached_property
+    def overlapping_pipes(self) -> dict[str, Pipe]:
+        return overlapping_pipes(self.pipeline, self.evidence.stage_urls)
+
+    @cached_property
+    def task_coverage(self) -> TaskCoverage:
+        return TaskCoverage(self.pipeline, self.evidence.coverage.get("task_history"))
+
+    @cached_property
+    def last_arrivals(self) -> dict[str, DataAge]:
+        return last_arrivals(self.pipeline)

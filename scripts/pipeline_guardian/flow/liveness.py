@@ -1,0 +1,60 @@
+"""What is in use, and how often it delivers."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import assert_never
+
+from pipeline_guardian.flow.rhythm import Rhythm
+from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
+from pipeline_guardian.model.schedules import usual_interval
+from pipeline_guardian.model.times import Instant, Seconds
+
+
+def is_live(each: Object, pipeline: Pipeline) -> bool:
+    if each.replica:
+        return False
+    match known := of_its_kind(each):
+        case Task():
+            return not known.suspended and not pipeline.root_of(known).suspended
+        case Pipe():
+            return known.status is None or known.status.state == "RUNNING"
+        case DynamicTable():
+            return not known.suspended
+        case Stream() | Table() | View() | Alert():
+            return False
+        case _:
+            assert_never(known)
+
+
+def feeding_live_objects(pipeline: Pipeline) -> set[str]:
+    """The objects that a live reader depends on. A table that has a live writer does not depend on its others."""
+
+    def step(each: Object) -> list[Object]:
+        sources = pipeline.before(each, Object)
+        if isinstance(each, Task):
+            return [*sources, *([] if is_live(each, pipeline) else pipeline.parents(each))]
+        replaced = not isinstance(each, DynamicTable) and any(
+            isinstance(source, Task | Pipe) and is_live(source, pipeline) for source in sources
+        )
+        return [] if replaced else sources
+
+    return set(pipeline.spread(((each, None) for each in pipeline.all(Object) if is_live(each, pipeline)), step))
+
+
+def slowest_feeders(pipeline: Pipeline, now: Instant | None) -> dict[str, tuple[Seconds, Object]]:
+    """For each object, the live pipe or task upstream that delivers least often, with its interval."""
+    feeders = sorted(_intervals(pipeline, now), key=lambda feeder: -feeder[0])
+    return pipeline.spread(((feeder[1], feeder) for feeder in feeders), lambda each: pipeline.after(each, Object))
+
+
+def _intervals(pipeline: Pipeline, now: Instant | None) -> Iterator[tuple[Seconds, Object]]:
+    interval_of = cache(usual_interval)  # most tasks share a few schedules
+    for task in pipeline.all(Task):
+        schedule = pipeline.root_of(task).schedule
+        if schedule and is_live(task, pipeline) and pipeline.after(task, Object, Role.DATA):
+            yield interval_of(schedule, now or 0.0), task
+    for pipe in pipeline.all(Pipe):
+        if is_live(pipe, pipeline) and (gap := Rhythm.of_loads(pipe.loads).usual_gap):
+            yield gap, pipe

@@ -1,0 +1,1 @@
+"""Says what a change will break."""

@@ -1,0 +1,134 @@
+"""What `impact` could not evaluate or could not see."""
+
+from collections.abc import Iterator
+
+from pipeline_guardian.flow.derived import Derived
+from pipeline_guardian.model.changes import Action, Domain
+from pipeline_guardian.model.evidence import Evidence, Gap, remark
+from pipeline_guardian.model.names import Name, printed
+from pipeline_guardian.model.objects import Pipe, Runner, Table
+from pipeline_guardian.projects.catalog import Applied, Catalog
+from pipeline_guardian.projects.containers import CONTAINERS
+from pipeline_guardian.projects.running import Unknown
+from pipeline_guardian.projects.scripts import Placed
+from pipeline_guardian.projects.unevaluated import not_evaluated
+from pipeline_guardian.sql.templates import MARK
+
+_SNAPSHOT = Gap("A snapshot holds no SQL, so what its objects use was not checked", "Give a receipt or SHOW results.")
+_NOTHING_DEPLOYED = Gap(
+    "Nothing is deployed in the evidence, so no reader could be checked", "Give a receipt, or the project's files."
+)
+_OUT_OF_SIGHT = remark(
+    "The change alters or drops these, and the evidence does not show them or anything that uses them",
+    "If a pipeline does, collect its database too.",
+)
+_COLUMNS_UNKNOWN = remark(
+    "A SELECT * over these redefined tables was not checked, because their present columns are not in the evidence",
+    "Add the rows of INFORMATION_SCHEMA.COLUMNS for them.",
+)
+_BREAKS_NOTHING = (Action.HARMLESS, Action.GRANT, Action.CREATE)
+_CAN_BREAK_A_READER = (
+    *(Action.DROP, Action.REPLACE, Action.REDEFINE, Action.RENAME, Action.SWAP, Action.REVOKE),
+    *(Action.DROP_COLUMN, Action.RENAME_COLUMN, Action.RETYPE_COLUMN, Action.REQUIRE_VALUE),
+)
+_OF_RUNS = (
+    "`task_history`",
+    "`copy_history`",
+    "`dynamic_table_refresh_history`",
+    "`alert_history`",
+    "`table_dml_history`",
+)
+_NEVER_READ = (Domain.TASK, Domain.TASK_GRAPH, Domain.PIPE, Domain.ALERT, Domain.MONITOR)
+_ROLE_UNKNOWN = remark(
+    "The change drops or replaces these roles, and the evidence does not show which roles rely on their privileges",
+    "Add -c NAME, or the rows of GRANTS_TO_ROLES.",
+)
+_STAGES_UNKNOWN = remark(
+    "The change drops or replaces these integrations, and the evidence shows no stage or pipe that uses them",
+    "Check the integration of each stage with SHOW STAGES.",
+)
+_DEFAULTS_UNKNOWN = remark(
+    "The change drops or replaces these sequences, and the columns that have one as their DEFAULT were not checked",
+    "Look for them in the COLUMN_DEFAULT of INFORMATION_SCHEMA.COLUMNS.",
+)
+_CLONE_UNKNOWN = remark(
+    "These are replaced by clones, which were taken to hold the same objects and columns",
+    "Compare them with what is cloned.",
+)
+
+
+def of_the_evidence(evidence: Evidence, *, has_objects: bool) -> Iterator[Gap]:
+    """What it lacks about runs and loads does not bear on a change."""
+    yield from (gap for gap in evidence.gaps if gap.fails_gate and (gap.bears_on or gap.subject) not in _OF_RUNS)
+    if evidence.typed:
+        yield _SNAPSHOT
+    elif not (has_objects or evidence.unseen):
+        yield _NOTHING_DEPLOYED
+
+
+def _could_break_a_reader(catalog: Catalog, before: Derived) -> bool:
+    """Of something that is there today."""
+    made: set[object] = set()
+    for each in catalog.log:
+        change = each.change
+        if each.statement.command.creates and before.pipeline.find(change.name) is None:
+            made.add(each.key)
+        if change.action in _CAN_BREAK_A_READER and change.domain not in _NEVER_READ and each.key not in made:
+            return True
+    return False
+
+
+def hidden_readers(catalog: Catalog, before: Derived) -> Iterator[Gap]:
+    """SQL that cannot be read matters only to a change that could break it."""
+    if not _could_break_a_reader(catalog, before):
+        return
+    for gap in before.pipeline.unseen:
+        node = gap.bears_on or gap.subject
+        reader = before.pipeline[node] if node in before.pipeline.graph else None
+        if not (isinstance(reader, Runner) and reader.suspended) and MARK not in gap.subject:
+            yield gap._replace(fails_gate=True)
+
+
+def _at(name: Name, statement: Placed) -> str:
+    return f"{printed(name)} ({statement.place})"
+
+
+def out_of_sight(catalog: Catalog, before: Derived) -> Iterator[Gap]:
+    created = {each.key for each in catalog.log if each.statement.command.creates}
+    for each in catalog.log:
+        change, command = each.change, each.statement.command
+        if change.domain.namespace is not Domain.TABLE:
+            gap = _of_its_users(each, catalog, before.evidence)
+            yield from [gap._replace(subject=_at(change.name, each.statement))] if gap else ()
+            continue
+        deployed, is_harmless = before.pipeline.find(change.name), change.action in _BREAKS_NOTHING
+        if deployed is None and each.key not in created and not is_harmless and command.domain is not Domain.ROLE:
+            if any(MARK in part for part in change.name):
+                yield not_evaluated(Unknown.TEMPLATED, each.statement)
+            else:
+                yield _OUT_OF_SIGHT._replace(subject=_at(change.name, each.statement))
+        elif (
+            isinstance(deployed, Table)
+            and command.creates
+            and command.domain not in (*CONTAINERS, Domain.ROLE)
+            and change.name not in before.evidence.activity.columns
+        ):
+            yield _COLUMNS_UNKNOWN._replace(subject=deployed.id)
+
+
+def _of_its_users(applied: Applied, catalog: Catalog, evidence: Evidence) -> Gap | None:
+    """For a dropped or replaced thing that is no node, so that no edge shows what depends on it."""
+    change, command = applied.change, applied.statement.command
+    if change.domain in CONTAINERS and command.creates and command.option("CLONE"):
+        return _CLONE_UNKNOWN if any(name[: len(change.name)] == change.name for _, name in catalog.former) else None
+    if change.action not in (Action.DROP, Action.REPLACE):
+        return None
+    if change.domain is Domain.ROLE and not evidence.activity.grants:
+        # With no owners either, nothing at all was checked. A role that is replaced may well be a new one.
+        is_blind = not command.creates and not any(each.owner for each in evidence.objects)
+        return _ROLE_UNKNOWN._replace(fails_gate=is_blind)
+    if change.domain is Domain.INTEGRATION:
+        of_pipes = (name for each in evidence.objects if isinstance(each, Pipe) for _, name in each.integrations)
+        is_used = change.name[-1] in (*evidence.activity.stage_integrations.values(), *of_pipes)
+        return None if is_used else _STAGES_UNKNOWN
+    return _DEFAULTS_UNKNOWN if change.domain is Domain.SEQUENCE else None

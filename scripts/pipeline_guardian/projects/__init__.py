@@ -1,0 +1,1 @@
+"""Reads a project's SQL files, dbt artifacts and Terraform plans."""

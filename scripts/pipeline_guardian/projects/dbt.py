@@ -1,0 +1,158 @@
+"""Reads dbt's manifest.json and run_results.json: each model's relation, inputs, owner, exposures and last result."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pipeline_guardian.evidence.formats.tool_outputs import Artifact, Json, Tool, entries, mapping, records, text, texts
+from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.privacy.labels import safe_label
+from pipeline_guardian.model.evidence import Gap, remark
+from pipeline_guardian.model.names import Name, parse_name, printed
+from pipeline_guardian.model.objects import DynamicTable, Input, Object, Table, View
+from pipeline_guardian.model.projects import Cadence, DbtModel, ModelRun, Place
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.times import Instant, parse_duration
+from pipeline_guardian.model.timestamps import parse_time
+
+_BUILT = ("model", "seed", "snapshot")
+_GIVE_THE_MANIFEST = "Give the manifest.json of the same run too."
+
+
+def read_dbt(artifacts: list[Artifact], intake: Intake) -> tuple[list[Object], list[Gap]]:
+    manifests = [each for each in artifacts if each.tool is Tool.DBT_MANIFEST]
+    gaps = [
+        remark("These dbt manifests are not for Snowflake, and were not read", "Leave them out.", each.path)
+        for each in manifests
+        if not _is_for_snowflake(each.value)
+    ]
+    by_id = {
+        each.model.unique_id: each
+        for manifest in manifests
+        if _is_for_snowflake(manifest.value)
+        for each in _Manifest(manifest).objects()
+        if each.model
+    }
+    results = [
+        result for each in artifacts if each.tool is Tool.DBT_RUN_RESULTS for result in records(each.value, "results")
+    ]
+    for result in sorted(results, key=lambda each: _finished(each) or 0.0):
+        gaps += _add_result(result, by_id, intake)
+    return list({each.name: each for each in by_id.values()}.values()), gaps
+
+
+def _is_for_snowflake(manifest: Json) -> bool:
+    return text(mapping(manifest, "metadata"), "adapter_type") in (None, "snowflake")
+
+
+def _relation(node: Json) -> Name | None:
+    parts = (text(node, "database"), text(node, "schema"), text(node, "alias", "identifier", "name"))
+    return parse_name(text(node, "relation_name") or ".".join(filter(None, parts)))
+
+
+class _Manifest:
+    def __init__(self, artifact: Artifact) -> None:
+        manifest, self._path = artifact.value, artifact.path
+        self._nodes = entries(manifest, "nodes") | entries(manifest, "sources")
+        # A metric or a semantic model may stand between an exposure and its tables.
+        self._between = entries(manifest, "metrics") | entries(manifest, "semantic_models")
+        self._owners = {text(each, "name"): _owner(each) for each in entries(manifest, "groups").values()}
+        self._exposures: dict[str, list[str]] = defaultdict(list)
+        for exposure in entries(manifest, "exposures").values():
+            title = safe_label(f"{text(exposure, 'type') or 'exposure'} {text(exposure, 'label', 'name')}")
+            for unique_id in self._relations_above(exposure):
+                self._exposures[unique_id].append(title)
+
+    def objects(self) -> Iterator[Object]:
+        for unique_id, node in self._nodes.items():
+            is_built = text(node, "resource_type") in _BUILT and not _is_ephemeral(node)
+            if (is_built or unique_id in self._exposures) and (name := _relation(node)):
+                yield self._object(unique_id, node, name)
+
+    def _relations_above(self, node: Json) -> list[str]:
+        """An ephemeral model is only a piece of its readers' SQL."""
+        pending, seen = [node], dict[str, None]()
+        while pending:
+            for unique_id in texts(mapping(pending.pop(), "depends_on"), "nodes"):
+                above = self._nodes.get(unique_id) or self._between.get(unique_id, {})
+                if unique_id not in seen and (_is_ephemeral(above) or unique_id in self._between):
+                    pending.append(above)
+                seen[unique_id] = None
+        return [each for each in seen if each in self._nodes and not _is_ephemeral(self._nodes[each])]
+
+    def _object(self, unique_id: str, node: Json, name: Name) -> Object:
+        config = mapping(node, "config")
+        inputs = tuple(filter(None, (_relation(self._nodes[each]) for each in self._relations_above(node))))
+        file = text(node, "original_file_path")
+        owner = _owner(mapping(node, "meta")) or _owner(mapping(config, "meta"))
+        owner = owner or self._owners.get(text(node, "group") or text(config, "group") or "")
+        model = DbtModel(
+            safe_label(unique_id), file and safe_label(file), inputs, owner, tuple(self._exposures[unique_id])
+        )
+        place = Place(_beside_the_target_folder(self._path, model.file), 1) if model.file else Place(self._path, 1)
+        queried = tuple(map(Input, inputs))
+        match text(config, "materialized"):
+            case "dynamic_table":
+                lag = (text(config, "target_lag") or "").upper()
+                return DynamicTable(
+                    id=printed(name),
+                    name=name,
+                    model=model,
+                    defined_at=place,
+                    query_inputs=queried,
+                    downstream=lag == "DOWNSTREAM",
+                    target_lag=parse_duration(lag),
+                    configured_mode=(text(config, "refresh_mode") or "AUTO").upper(),
+                )
+            case "view" | "materialized_view":
+                return View(id=printed(name), name=name, model=model, defined_at=place, query_inputs=queried)
+            case materialized:
+                # Every run of a `table` model is a CREATE OR REPLACE.
+                replaced = Cadence.REPEATED if materialized == "table" else None
+                return Table(id=printed(name), name=name, model=model, defined_at=place, replaced=replaced)
+
+
+def _beside_the_target_folder(manifest: str, file: str) -> str:
+    """dbt's paths start at the project's folder."""
+    project, found, _ = manifest.replace("\\", "/").rpartition("target/")
+    return project + file if found else file
+
+
+def _is_ephemeral(node: Json) -> bool:
+    return text(mapping(node, "config"), "materialized") == "ephemeral"
+
+
+def _owner(holder: Json) -> str | None:
+    """Never an address."""
+    owner = text(holder, "owner") or text(mapping(holder, "owner"), "name")
+    return safe_label(owner.lstrip("@").partition("@")[0]) or None if owner else None
+
+
+def _finished(result: Json) -> Instant | None:
+    with suppress(ValueError):
+        return max(parse_time(each.get("completed_at"))[0] for each in records(result, "timing"))
+    return None
+
+
+def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Iterator[Gap]:
+    unique_id, status = safe_label(text(result, "unique_id") or ""), text(result, "status")
+    if unique_id.partition(".")[0] not in _BUILT:
+        if status in ("fail", "error"):
+            yield Gap("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
+        return
+    name = parse_name(text(result, "relation_name") or "")
+    each = by_id.get(unique_id) or (name and Table(id=printed(name), name=name, model=DbtModel(unique_id)))
+    if each and each.model and status != "skipped":
+        failure = intake.failure(None, _snowflakes_part(text(result, "message") or "")) if status == "error" else None
+        by_id[unique_id] = replace(each, model=each.model._replace(run=ModelRun(failure, _finished(result))))
+    elif status == "error":
+        yield Gap("These dbt models failed, and nothing names their tables", _GIVE_THE_MANIFEST, unique_id)
+
+
+def _snowflakes_part(message: str) -> str:
+    """dbt puts the model's name above Snowflake's error, and the path of the compiled code below it."""
+    lines = [line.strip() for line in message.splitlines()]
+    own = [
+        line for line in lines if not line.lower().startswith(("database error", "compiled code at", "compiled sql at"))
+    ]
+    return "\n".join(own) or message

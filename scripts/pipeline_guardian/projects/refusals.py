@@ -1,0 +1,65 @@
+"""The statements that Snowflake would reject, given what the ones before them left."""
+
+from pipeline_guardian.model.changes import Action, Change, Domain
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Object, Task
+from pipeline_guardian.model.projects import Cadence, Obstacle, Refusal
+from pipeline_guardian.projects.catalog import Catalog
+from pipeline_guardian.projects.order import file_name_of
+from pipeline_guardian.projects.scripts import Placed
+from pipeline_guardian.projects.shapes import Shape
+
+
+def under_a_started_root(task: Task, change: Change, statement: Placed, catalog: Catalog) -> Refusal | None:
+    """`task` is as the statement would leave it, so that a new predecessor counts."""
+    tasks, name, rest = catalog.tasks, task.name, statement.command.rest
+    is_a_switch = change.action in (Action.SUSPEND, Action.RESUME)
+    changes_nothing = is_a_switch and tasks.started.get(name) is (change.action is Action.RESUME)
+    if statement.is_managed or changes_nothing or rest.word(1) in ("TAG", "CONTACT"):
+        return None
+    takes_its_place = change.action in (Action.DROP, Action.REPLACE, Action.CREATE)
+    is_free = is_a_switch or (takes_its_place and tasks.is_standalone(name))
+    above = (name, *task.predecessors[:1], *filter(None, [task.finalized_root]))
+    for root in dict.fromkeys(map(tasks.root_of, above)):
+        known = catalog.task(root)
+        if tasks.started.get(root) and known and not known.graph_object and not (root == name and is_free):
+            resumed = catalog.switched.get((Domain.TASK, root))
+            return Refusal(
+                statement.place, Domain.TASK, name, Obstacle.ROOT_IS_STARTED, root, resumed and resumed.place
+            )
+    return None
+
+
+def for_what_exists(change: Change, statement: Placed, catalog: Catalog) -> Refusal | None:
+    """For a column, only Snowflake's rows or the same deployment count. A repository may be out of date."""
+    key, command = (change.domain.namespace, change.name), statement.command
+    there = catalog.objects.get(key)
+    is_certain = there is not None and (there.listed or key in catalog.made)
+
+    def refusal(obstacle: Obstacle, other: Name = ()) -> Refusal:
+        gone = catalog.gone.get(key)
+        return Refusal(statement.place, change.domain, change.name, obstacle, other, gone and gone.place)
+
+    if statement.is_managed or change.action in (Action.GRANT, Action.REVOKE, Action.TRANSFER_OWNERSHIP):
+        return None
+    if change.action is Action.CREATE:
+        exists = is_certain or (there is not None and _is_shown(there, statement, catalog))
+        return refusal(Obstacle.ALREADY_EXISTS) if exists else None
+    if command.verb in ("ALTER", "DROP") and key in catalog.gone and key in catalog.former:
+        return None if command.says("EXISTS") else refusal(Obstacle.IS_GONE)
+    shape, column = catalog.shapes.get(change.name, Shape()), change.column
+    if column is None or not is_certain or command.rest.find(0, "EXISTS") is not None:
+        return None
+    if change.action is Action.ADD_COLUMN:
+        return refusal(Obstacle.COLUMN_EXISTS, (column,)) if column in shape.names else None
+    return refusal(Obstacle.COLUMN_IS_MISSING, (column,)) if shape.lacks(column) else None
+
+
+def _is_shown(there: Object, statement: Placed, catalog: Catalog) -> bool:
+    """That it exists, though no inventory lists it. A reader's SQL alone does not show that."""
+    if there.defined_at is None:
+        has_a_stream = any(each.listed and not each.stale for each in catalog.streams_on(there.name))
+        return has_a_stream or catalog.shapes.get(there.name, Shape()).complete
+    is_its_own_file = statement.is_restated or file_name_of(there.defined_at.file) == file_name_of(statement.place.file)
+    # Two scripts that give no schema may be meant for different ones.
+    return not is_its_own_file and (len(there.name) == 3 or statement.cadence is Cadence.VERSIONED)

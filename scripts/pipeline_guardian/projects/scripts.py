@@ -1,0 +1,87 @@
+"""Lists the statements of a set of SQL files in the order in which they run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.names import Name, NameIndex, printed
+from pipeline_guardian.model.objects import Object, Procedure, Task
+from pipeline_guardian.model.projects import Cadence, Place, SqlFile
+from pipeline_guardian.projects.order import cadence_of, run_order, without_its_down_half
+from pipeline_guardian.sql.commands import Command
+from pipeline_guardian.sql.ddl import read_commands
+from pipeline_guardian.sql.templates import MARK, without_templates
+
+
+class Placed(NamedTuple):
+    command: Command
+    place: Place
+    cadence: Cadence
+    # A tool wrote it, and no file holds it.
+    by_a_tool: bool = False
+    # An earlier version of its file created the same object.
+    is_restated: bool = False
+
+    @property
+    def is_managed(self) -> bool:
+        """DCM and Terraform order the statements themselves, and suspend a task while they alter it."""
+        return self.command.verb == "DEFINE" or self.by_a_tool
+
+
+class DeployedNames:
+    """Completes a script's short names from those that are deployed."""
+
+    def __init__(self, objects: Iterable[Object], procedures: Iterable[Procedure], stages: Iterable[Name]) -> None:
+        objects, procedures = list(objects), list(procedures)
+        scripts = [each.body for each in (*objects, *procedures) if isinstance(each, Task | Procedure)]
+        called = {call.name for script in scripts for statement in script or () for call in statement.calls}
+        named = {(Domain(each.kind.noun).namespace, each.name) for each in objects}
+        named |= {(Domain.PROCEDURE, name) for name in (*called, *(each.name for each in procedures))}
+        named |= {(Domain.STAGE, name) for name in stages}
+        named |= {(Domain.SCHEMA, name[:2]) for _, name in named if len(name) == 3}
+        self._indexes: dict[Domain, NameIndex[Name]] = defaultdict(NameIndex)
+        for domain, name in named:
+            self._indexes[domain].add(name, name)
+
+    def fitting(self, name: Name, domain: Domain) -> list[Name]:
+        """The longer names that end in this one."""
+        return self._indexes[domain.namespace].longer(name)
+
+    def complete(self, name: Name, domain: Domain) -> Name:
+        matches = self.fitting(name, domain)
+        return matches[0] if len(matches) == 1 else name
+
+
+def statements_of(files: Iterable[SqlFile], deployed: DeployedNames) -> list[Placed]:
+    ordered = sorted(files, key=run_order)
+    statements = _read(ordered, {})
+    values = _template_values(statements, deployed)
+    return _read(ordered, values) if values else statements
+
+
+def _read(files: list[SqlFile], values: Mapping[str, str]) -> list[Placed]:
+    statements: list[Placed] = []
+    for file in files:
+        text, cadence = without_its_down_half(re.sub(r"\r\n?", "\n", file.text)), cadence_of(file)
+        commands = list(read_commands(text if file.resource else without_templates(text, values)))
+        if cadence is Cadence.UNKNOWN and any(map(_starts_from_nothing, commands)):
+            cadence = Cadence.ONE_OFF
+        for command in commands:
+            place = Place(file.path, 1, file.resource) if file.resource else Place(file.path, command.line)
+            statements.append(Placed(command, place, cadence, by_a_tool=bool(file.resource)))
+    return statements
+
+
+def _starts_from_nothing(command: Command) -> bool:
+    return command.domain in (Domain.DATABASE, Domain.SCHEMA) and command.says("REPLACE")
+
+
+def _template_values(statements: Iterable[Placed], deployed: DeployedNames) -> dict[str, str]:
+    """A templated database is the one in which the objects named under it are deployed, if that is just one."""
+    candidates: dict[str, set[Name]] = defaultdict(set)
+    for command in (each.command for each in statements):
+        if command.domain and command.name and len(command.name) == 3 and MARK in command.name[0]:
+            candidates[command.name[0]].update(name[:1] for name in deployed.fitting(command.name[1:], command.domain))
+    return {template: printed(min(found)) for template, found in candidates.items() if len(found) == 1}

@@ -1,1 +1,0 @@
-"""Finds the changes that may have set a fault off."""

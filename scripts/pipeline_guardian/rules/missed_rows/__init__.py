@@ -1,1 +1,0 @@
-"""Which rows a fault kept from which table, and whether they will come by themselves."""

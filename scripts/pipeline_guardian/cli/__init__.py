@@ -1,1 +1,1 @@
-"""Arguments, files, the terminal and exit codes."""
+"""Parses arguments, and prints what a command gives."""

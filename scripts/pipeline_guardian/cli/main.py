@@ -11,16 +11,17 @@ from importlib import import_module
 from types import ModuleType
 from typing import TextIO
 
-from pipeline_guardian.cli.crashes import as_command_error
-from pipeline_guardian.cli.exits import Exit
-from pipeline_guardian.cli.output import note
+from pipeline_guardian.cli.output import write
+from pipeline_guardian.commands.catalog import COMMANDS, load_command
+from pipeline_guardian.commands.shared.errors import Exit, as_command_error
+from pipeline_guardian.commands.shared.output import note
 
-_COMMANDS = ("collect", "analyze", "impact", "verify", "status", "inspect", "explain", "doctor", "mcp")
+_COMMANDS = (*COMMANDS, "mcp")
 _EXITS = "exit codes: 0 report written, 1 a gate failed, 2 bad input or usage, 3 not established"
 
 
 def _module(name: str) -> ModuleType:
-    return import_module(f".{name}", __package__)
+    return import_module("pipeline_guardian.mcp.command") if name == "mcp" else load_command(name)
 
 
 def _command_parser(name: str) -> ArgumentParser:
@@ -59,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         known = as_command_error(error)
     # Out here, the exception no longer holds the memory that may have run out.
     try:
-        note(f"pipeline-guardian: {known}", redacted=known.redacted)
+        note(f"pipeline-guardian: {known.safe_message}", redacted=True)
     except OSError:
         _discard(sys.stderr)
     try:
@@ -76,8 +77,12 @@ def _run(words: list[str]) -> int:
     arguments = _command_parser(words[0]).parse_intermixed_args(words[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    code: int = _module(words[0]).run(arguments)
-    sys.stdout.flush()
+    code = Exit.OK
+    for output in _module(words[0]).run(arguments):
+        if isinstance(output, Exit):
+            code = output
+        else:
+            write(output)
     return code
 
 

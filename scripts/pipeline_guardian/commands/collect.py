@@ -1,15 +1,20 @@
 """pipeline-guardian collect"""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline_guardian.cli.exits import Exit
-from pipeline_guardian.cli.files import check_writable, write_privately
-from pipeline_guardian.cli.live import add_live_arguments, collect_receipt, read_name, read_scope, was_cut_short
-from pipeline_guardian.cli.output import note
+from pipeline_guardian.commands.shared.errors import Exit
+from pipeline_guardian.commands.shared.live import (
+    add_live_arguments,
+    live_account,
+    read_name,
+    was_cut_short,
+)
+from pipeline_guardian.commands.shared.output import Output, note
+from pipeline_guardian.commands.shared.private_files import check_writable, write_privately
 
 _HEAD_OF_A_RECEIPT = 100
 SUMMARY = "read a live account, and write a redacted, hashed receipt"
@@ -24,31 +29,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_live_arguments(parser)
 
 
-def run(arguments: Namespace) -> Exit:
+def run(arguments: Namespace) -> Iterator[Output]:
+    live = live_account(arguments)
     if arguments.print_sql or arguments.print_grants:
         from pipeline_guardian.collect.grants import grants
         from pipeline_guardian.collect.worksheet import worksheet
 
-        scope, warehouse = (
-            read_scope(arguments),
-            arguments.warehouse and read_name("--warehouse", arguments.warehouse, 1),
-        )
-        print(*(worksheet(scope) if arguments.print_sql else grants(scope, warehouse)), sep="\n")
-        return Exit.OK
+        warehouse = read_name("--warehouse", live.warehouse, 1) if live.warehouse else None
+        yield "\n".join(worksheet(live.scope) if arguments.print_sql else grants(live.scope, warehouse)) + "\n"
+        return
     if arguments.output:
         check_writable(arguments.output)
-    receipt = collect_receipt(arguments)
+    receipt = live.collect()
     text = json.dumps(receipt, separators=(",", ":")) + "\n"
     if arguments.output is None:
-        sys.stdout.write(text)
-    else:
-        path = _destination(arguments.output, receipt)
-        write_privately(path, text)
-        note(f"Wrote {path}: {receipt['status']}, {receipt['row_count']:,} rows, as of {receipt['collected_at']}.")
-        if path != arguments.output:  # a script that went on would judge the earlier receipt
-            note(f"{arguments.output} still holds the earlier receipt.")
-            return Exit.NOT_ESTABLISHED
-    return Exit.OK
+        yield text
+        return
+    path = _destination(arguments.output, receipt)
+    write_privately(path, text)
+    note(f"Wrote {path}: {receipt['status']}, {receipt['row_count']:,} rows, as of {receipt['collected_at']}.")
+    if path != arguments.output:  # a script that went on would judge the earlier receipt
+        note(f"{arguments.output} still holds the earlier receipt.")
+        yield Exit.NOT_ESTABLISHED
 
 
 def _destination(path: Path, receipt: dict[str, Any]) -> Path:

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from pipeline_guardian.cli.exits import CommandError
-from pipeline_guardian.cli.output import note
+from pipeline_guardian.commands.shared.errors import CommandError
+from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.evidence.formats.compression import (
     COMPRESSED_SUFFIX,
     LARGEST,
@@ -63,7 +63,7 @@ class File(NamedTuple):
 
 def files_in(folder: str) -> Iterator[File]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(each for each in folders if not is_skipped_folder(each))
+        folders[:] = sorted(name for name in folders if not is_skipped_folder(name))
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if file.is_file():
                 yield File(
@@ -98,14 +98,14 @@ def _all_of(content: bytes, _: int) -> bytes:
 
 def read_folder(name: str, given: Sequence[File]) -> list[Named]:
     of_a_project = {file.name: _of_a_project(file) for file in given}
-    files = [each for file in given for each in _opened(file)]
+    files = [inner for file in given for inner in _opened(file)]
     if not any(of_a_project.values()):  # beside scripts, those in an archive are a copy or a build
         of_a_project |= {file.name: _of_a_project(file) for file in files if file.name not in of_a_project}
     is_a_repository = any(of_a_project.values())
     read = {
         file.name: of_a_project.get(file.name) or _as_evidence(file, in_a_repository=is_a_repository) for file in files
     }
-    holds_results = not is_a_repository or any(_is_a_result(read[each]) for each in read if not of_a_project.get(each))
+    holds_results = not is_a_repository or any(_is_a_result(read[name]) for name in read if not of_a_project.get(name))
     documents = {
         file.name: read[file.name]
         or _as_unread_export(file, in_a_repository=is_a_repository, beside_results=holds_results)
@@ -115,7 +115,7 @@ def read_folder(name: str, given: Sequence[File]) -> list[Named]:
         note(f"{name}: left out {len(left_out):,} of its files as neither SQL nor evidence, such as {min(left_out)}.")
     if len(left_out) == len(files):
         raise CommandError(f"{name}: the folder holds no evidence. Name its files one by one.")
-    return [each._replace(incidental=True) for each in documents.values() if each]
+    return [document._replace(incidental=True) for document in documents.values() if document]
 
 
 def _opened(file: File) -> list[File]:

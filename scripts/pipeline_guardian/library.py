@@ -1,7 +1,4 @@
-"""Everything that a front end can ask for. Nothing here prints, exits or changes the state of the process.
-
-`analyze`, `impact` and `verify` are the package's public functions. The modules beside this one give typed answers.
-"""
+"""The package's public functions. Nothing here prints, exits or changes the state of the process."""
 
 from collections.abc import Mapping
 from datetime import datetime

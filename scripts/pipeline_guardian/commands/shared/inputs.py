@@ -2,18 +2,16 @@
 
 import sys
 import time
-from argparse import Namespace
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from pipeline_guardian.cli.exits import CommandError
-from pipeline_guardian.cli.live import collect_receipt, refuse_unused_scope
-from pipeline_guardian.cli.output import note
+from pipeline_guardian.commands.shared.errors import CommandError
+from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.evidence.formats.compression import COMPRESSED_SUFFIX, LARGEST, TOO_LARGE
 from pipeline_guardian.evidence.formats.documents import Named
-from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text, whole_json
+from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text
 from pipeline_guardian.evidence.formats.receipt import is_receipt
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.times import spoken
@@ -22,15 +20,6 @@ from pipeline_guardian.model.timestamps import parse_time
 T = TypeVar("T")
 
 _STANDARD_INPUT = "-"
-
-
-def gather_evidence(arguments: Namespace) -> list[Named]:
-    """Files, a live account, or both."""
-    paths = [*arguments.input, *arguments.paths]
-    if arguments.connection:
-        return [*(read_inputs(paths) if paths else []), Named("the receipt", collect_receipt(arguments))]
-    refuse_unused_scope(arguments)
-    return read_inputs(paths)
 
 
 def _note_age(document: Named) -> None:
@@ -46,7 +35,7 @@ def _note_age(document: Named) -> None:
 def read_inputs(paths: list[str]) -> list[Named]:
     if not paths and (sys.stdin is None or sys.stdin.isatty()):
         raise CommandError("no evidence was given. Name a file or a folder, or pipe it in.")
-    documents = [each for path in paths or [_STANDARD_INPUT] for each in _read_path(path)]
+    documents = [document for path in paths or [_STANDARD_INPUT] for document in _read_path(path)]
     for document in documents:
         _note_age(document)
     return documents
@@ -55,7 +44,7 @@ def read_inputs(paths: list[str]) -> list[Named]:
 def _read_path(path: str) -> list[Named]:
     if path == _STANDARD_INPUT or not Path(path).is_dir():
         return read_file(path)
-    from pipeline_guardian.cli.folders import files_in, read_folder
+    from pipeline_guardian.commands.shared.folders import files_in, read_folder
 
     return read_folder(path, list(files_in(path)))
 
@@ -64,7 +53,7 @@ def read_file(path: str) -> list[Named]:
     """A zip archive is read as the folder that it holds."""
     if not path.lower().endswith(".zip"):
         return [read_document(path)]
-    from pipeline_guardian.cli.folders import files_in_archive, read_folder
+    from pipeline_guardian.commands.shared.folders import files_in_archive, read_folder
 
     return read_folder(path, _read(path, lambda data: files_in_archive(path, PurePosixPath(), data)))
 
@@ -97,11 +86,3 @@ def read_document(path: str) -> Named:
     if COMPRESSED_SUFFIX.sub("", path.lower()).endswith(".sql"):
         return Named(path, {"sql_files": {path: read_text(path)}})
     return Named(_name(path), _read(path, json_or_text))
-
-
-def document_in(name: str, text: str) -> Named:
-    try:
-        whole = whole_json(text)
-    except EvidenceError as error:
-        raise CommandError(f"{name}: {error}") from None
-    return Named(name, text if whole is None else whole)

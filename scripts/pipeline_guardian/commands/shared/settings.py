@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from pipeline_guardian.cli.exits import CommandError
-from pipeline_guardian.cli.inputs import read_text
-from pipeline_guardian.cli.pseudonym_key import stored_key
+from pipeline_guardian.commands.shared.errors import CommandError
+from pipeline_guardian.commands.shared.inputs import read_text
+from pipeline_guardian.commands.shared.pseudonym_key import stored_key
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.evidence.formats.well_formed import NESTED_TOO_DEEPLY

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from pipeline_guardian.cli.exits import CommandError
+from pipeline_guardian.commands.shared.errors import CommandError
 
 
 def check_writable(path: Path) -> None:

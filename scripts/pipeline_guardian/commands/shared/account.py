@@ -1,4 +1,4 @@
-"""Reads a live account."""
+"""An open connection, and what can be read through it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from msgspec import Struct
+from networkx import all_neighbors
 
 from pipeline_guardian.answers.examination import examine
 from pipeline_guardian.collect.collector import Collector
@@ -21,15 +22,12 @@ from pipeline_guardian.graph.build import build_pipeline
 from pipeline_guardian.incidents.why.follow_ups import follow_ups_for
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.follow_ups import FollowUpRequest
-from pipeline_guardian.model.names import Name, name_as_given
-from pipeline_guardian.model.records import replace
-from pipeline_guardian.model.reports.diagnosis import Report
+from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.reports.doctor import Checkup
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import MINUTE
-from pipeline_guardian.model.timestamps import parse_time
 
-Touched = Sequence[tuple[Domain, Name]]
+ChangedObjects = Sequence[tuple[Domain, Name]]
 
 
 class Account(Struct, frozen=True):
@@ -37,7 +35,10 @@ class Account(Struct, frozen=True):
     send: Callable[[str], list[ResultRow]]
 
     def collect(
-        self, scope: Scope, progress: Callable[[str], None] = lambda line: None, about_to_change: Touched | None = None
+        self,
+        scope: Scope,
+        progress: Callable[[str], None] = lambda line: None,
+        about_to_change: ChangedObjects | None = None,
     ) -> dict[str, Any]:
         """A sealed receipt. It explains the faults that it shows, or else holds what a change's impact depends on."""
         collector = Collector(Gate(self.send), scope, progress)
@@ -66,29 +67,18 @@ def log_in(connection: str | None, *, role: str | None, warehouse: str | None, t
         yield Account(profile, send)
 
 
-def scope_for_verifying(before: Report, asked: Scope, *, reach_the_onset: bool) -> Scope:
-    """The incidents' objects and their graph, back to the onset. One that is gone is an unknown, not an error."""
-    if asked.whole_account:
-        names = {name_as_given(each.node_id.partition("#")[0]) for each in before.findings}
-        asked = replace(asked, objects=tuple(sorted(names)), objects_may_be_gone=True)
-    onsets = [parse_time(each.onset)[0] for each in before.incidents if each.onset]
-    return replace(asked, reach_back_to=min(onsets)) if reach_the_onset and onsets else asked
-
-
 def _follow_ups(collector: Collector) -> list[FollowUpRequest]:
     return follow_ups_for(examine(read_bundle(as_bundle(collector)), Settings()))
 
 
-def _needs_of_a_change(touched: Touched, collector: Collector) -> list[FollowUpRequest]:
+def _needs_of_a_change(touched: ChangedObjects, collector: Collector) -> list[FollowUpRequest]:
     """The columns of the touched tables, and the grants of each role that owns something that uses them."""
     pipeline, now = build_pipeline(read_bundle(as_bundle(collector))), collector.now
     tables = [table for domain, name in touched if domain.namespace is Domain.TABLE and (table := pipeline.find(name))]
-    users = [
-        pipeline[node] for each in tables for node in (*pipeline.graph.pred[each.id], *pipeline.graph.succ[each.id])
-    ]
-    uses = (*touched, *((Domain.TABLE, each.name) for each in tables))
+    users = [pipeline[node] for table in tables for node in all_neighbors(pipeline.graph, table.id)]
+    uses = (*touched, *((Domain.TABLE, table.name) for table in tables))
     datasets = frozenset(["columns", "grants"])
-    owners = dict.fromkeys(each.owner for each in users) or {None: None}
+    owners = dict.fromkeys(user.owner for user in users) or {None: None}
     return [
         FollowUpRequest(now - MINUTE, now, now, uses, owner, datasets, None, (), (), None) for owner in owners if uses
     ]

@@ -2,17 +2,17 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from threading import Lock
+from types import MethodType
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from pipeline_guardian.cli.crashes import as_command_error
-from pipeline_guardian.cli.serving.tools import Tools
-from pipeline_guardian.evidence.privacy.labels import without_secrets
+from pipeline_guardian.commands.shared.errors import as_command_error
+from pipeline_guardian.mcp.session import AgentSession
 from pipeline_guardian.render.index import plain
 
 _INSTRUCTIONS = (
@@ -22,11 +22,13 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(tools: Tools) -> None:
-    server = MCPServer("pipeline-guardian", instructions=f"{_INSTRUCTIONS} {tools.sources.offer()}", log_level="ERROR")
+def serve(session: AgentSession, tools: Mapping[str, Callable[..., str]]) -> None:
+    server = MCPServer(
+        "pipeline-guardian", instructions=f"{_INSTRUCTIONS} {session.sources.offer()}", log_level="ERROR"
+    )
     logging.disable()  # the SDK has set up a log, and what the connector and sqlglot would write there is not redacted
     one_at_a_time = Lock()  # the SDK runs calls in threads, and they share the handles
-    for tool in tools.all():
+    for name, tool in tools.items():
         annotations = ToolAnnotations(
             read_only_hint=True,
             destructive_hint=False,
@@ -34,7 +36,7 @@ def serve(tools: Tools) -> None:
             open_world_hint="connection" in inspect.signature(tool).parameters,
         )
         server.add_tool(
-            _with_clear_errors(tool, one_at_a_time),
+            _with_clear_errors(name, MethodType(tool, session), one_at_a_time),
             description=inspect.getdoc(tool),
             annotations=annotations,
             structured_output=False,
@@ -42,7 +44,7 @@ def serve(tools: Tools) -> None:
     server.run("stdio")
 
 
-def _with_clear_errors(tool: Callable[..., str], lock: Lock) -> Callable[..., str]:
+def _with_clear_errors(name: str, tool: Callable[..., str], lock: Lock) -> Callable[..., str]:
     @wraps(tool)
     def guarded(**arguments: object) -> str:
         try:
@@ -50,6 +52,7 @@ def _with_clear_errors(tool: Callable[..., str], lock: Lock) -> Callable[..., st
                 return tool(**arguments)
         except Exception as error:
             known = as_command_error(error)
-        raise ToolError(plain(known if known.redacted else without_secrets(str(known))))
+        raise ToolError(plain(known.safe_message))
 
+    guarded.__name__ = name
     return guarded

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline_guardian.cli.exits import CommandError
+from pipeline_guardian.commands.shared.errors import CommandError
 
 _SETTINGS_FOLDERS = {"darwin": "Library/Application Support", "win32": "AppData/Local"}
 _REMEDY = "Set PIPELINE_GUARDIAN_KEY to a secret of your own."

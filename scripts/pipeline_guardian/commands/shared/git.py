@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from pipeline_guardian.cli.exits import CommandError
-from pipeline_guardian.cli.folders import File, read_folder
-from pipeline_guardian.cli.inputs import read_text
-from pipeline_guardian.cli.output import note
+from pipeline_guardian.commands.shared.errors import CommandError
+from pipeline_guardian.commands.shared.folders import File, read_folder
+from pipeline_guardian.commands.shared.inputs import read_text
+from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.evidence.formats.documents import Named
 from pipeline_guardian.evidence.formats.pastes.decoding import decode_text
 from pipeline_guardian.evidence.formats.tool_outputs import NotRead, Tool
@@ -38,7 +38,7 @@ def _git(*words: str, given: bytes | None = None) -> bytes:
 
 
 def _fields(output: bytes) -> list[str]:
-    return [os.fsdecode(each) for each in output.split(b"\0") if each]
+    return [os.fsdecode(field) for field in output.split(b"\0") if field]
 
 
 def _as_it_is_read(path: str) -> PurePosixPath:
@@ -63,11 +63,11 @@ class Branch:
 
     def deployed(self) -> list[Named]:
         files = self._files_at(self._base)
-        is_empty = not any(kind_of_file(each.path) is FileKind.SQL for each in files)
+        is_empty = not any(kind_of_file(file.path) is FileKind.SQL for file in files)
         return [Named(self._name, {"sql_files": {"(none)": ""}})] if is_empty else read_folder(self._name, files)
 
     def changes(self, *, has_a_plan: bool) -> list[Named]:
-        earlier = {each.name: each for each in self._files_at(self._fork)}
+        earlier = {file.name: file for file in self._files_at(self._fork)}
         documents: list[Named] = []
         for old, new in self._changed_paths():
             kind = kind_of_file(_as_it_is_read(new or old))
@@ -108,7 +108,7 @@ class Branch:
     def _files_at(self, commit: str) -> list[File]:
         """One process gives all the scripts and code. Data files are fetched only if they are asked for."""
         listing = _fields(_git("ls-tree", "-r", "-l", "--full-name", "-z", commit, "--", *self._within))
-        entries = [(path, *about.split()) for about, _, path in (each.partition("\t") for each in listing)]
+        entries = [(path, *about.split()) for about, _, path in (line.partition("\t") for line in listing)]
         files = [(path, blob, int(size)) for path, mode, _, blob, size in entries if mode in _REGULAR_FILES]
         small = (
             blob
@@ -119,7 +119,7 @@ class Branch:
         return [File(path, _as_it_is_read(path), size, partial(self._bytes_of, blob)) for path, blob, size in files]
 
     def _fetch(self, blobs: list[str]) -> None:
-        output = io.BytesIO(_git("cat-file", "--batch", given="".join(f"{each}\n" for each in blobs).encode()))
+        output = io.BytesIO(_git("cat-file", "--batch", given="".join(f"{blob}\n" for blob in blobs).encode()))
         for blob in blobs:
             self._blobs[blob] = output.read(int(output.readline().split()[2]) + 1)[:-1]
 

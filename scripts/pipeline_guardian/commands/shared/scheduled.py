@@ -9,25 +9,31 @@ from pathlib import Path
 
 import msgspec
 
+from pipeline_guardian.answers.diagnose import facts_of, readable_errors
+from pipeline_guardian.answers.endings import Endings
 from pipeline_guardian.answers.focus import focus
+from pipeline_guardian.answers.report import build_report
 from pipeline_guardian.answers.saved_reports import read_report
-from pipeline_guardian.api.watching import check
-from pipeline_guardian.cli.crashes import as_command_error
-from pipeline_guardian.cli.exits import CommandError
-from pipeline_guardian.cli.files import check_writable, write_privately
-from pipeline_guardian.cli.inputs import gather_evidence, read_document
-from pipeline_guardian.cli.output import note
-from pipeline_guardian.cli.settings import settings_of
+from pipeline_guardian.commands.shared.errors import CommandError, as_command_error
+from pipeline_guardian.commands.shared.inputs import read_document
+from pipeline_guardian.commands.shared.output import note
+from pipeline_guardian.commands.shared.private_files import check_writable, write_privately
+from pipeline_guardian.commands.shared.request import request_of
+from pipeline_guardian.commands.shared.settings import settings_of
 from pipeline_guardian.evidence.formats.envelopes import is_report
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import without_secrets
 from pipeline_guardian.model.notifications import State
+from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.fields import as_dict
 from pipeline_guardian.model.thresholds import OLDEST_EVIDENCE
+from pipeline_guardian.model.times import Instant, iso
+from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.notify.notifier import Notifier
 from pipeline_guardian.notify.posting import NotSetUp
+from pipeline_guardian.rules.engine.facts import Facts
 
 
 class ScheduledCheck:
@@ -54,23 +60,27 @@ class ScheduledCheck:
     def run(self, objects: list[str]) -> Report:
         arguments, state, clock = self._arguments, self._state, time.time()
         try:
-            evidence = gather_evidence(arguments)
-            found = check(evidence, state.report, clock=clock, as_of=arguments.as_of, settings=self._settings)
-            shown = focus(found.report, incidents=arguments.incident, objects=objects)
+            evidence = request_of(arguments, self._settings).evidence()
+            with readable_errors():
+                facts = facts_of(evidence, arguments.as_of, self._settings, state.report)
+                report = build_report(facts, state.report)
+            shown = focus(report, incidents=arguments.incident, objects=objects)
         except Exception as error:
             known = as_command_error(error)
-            self._notifier.queue_health(self._what(), str(known) if known.redacted else without_secrets(str(known)))
+            self._notifier.queue_health(self._what(), known.safe_message)
             self._deliver()
             raise known from None
-        if state.first_seen is None or state.report is None or state.report.observed_at != found.report.observed_at:
+        if state.first_seen is None or state.report is None or state.report.observed_at != report.observed_at:
             state.first_seen = clock
-        self.too_old = None if arguments.allow_incomplete else found.too_old
+        if not arguments.allow_incomplete:
+            now = parse_time(arguments.as_of, facts.settings.time_format)[0] if arguments.as_of else clock
+            self.too_old = _too_old(facts, now)
         # One look at an old file is somebody's trial. The same file for hours is a collector that has stopped.
         problem = self.too_old if clock - state.first_seen > OLDEST_EVIDENCE else None
         is_partial = shown.collector_ingestion.partial and not arguments.allow_incomplete
         self._notifier.queue_health(self._what(), shown.evidence_gaps[0] if is_partial else problem, in_part=True)
-        self._notifier.queue_incidents(shown, found.is_over, arguments.notify_on)
-        self._state.report = found.report
+        self._notifier.queue_incidents(shown, Endings(state.report or report, facts).is_over, arguments.notify_on)
+        state.report = report
         self._deliver()
         return shown
 
@@ -84,7 +94,7 @@ class ScheduledCheck:
     def _deliver(self) -> None:
         """Saved first, so that a run that is killed while it posts repeats a message, and loses none."""
         self._save()
-        if not any(each.undelivered for each in self._state.ledgers):
+        if not any(ledger.undelivered for ledger in self._state.ledgers):
             return
         try:
             for problem in self._notifier.deliver():
@@ -96,6 +106,13 @@ class ScheduledCheck:
     def _save(self) -> None:
         if self._path:
             write_privately(self._path, json.dumps(as_dict(self._state)) + "\n")
+
+
+def _too_old(facts: Facts, now: Instant) -> str | None:
+    is_live = any(subject.deployed for subject in facts.pipeline.all(Object))
+    if is_live and facts.now and now - facts.now > OLDEST_EVIDENCE:
+        return f"The evidence is from {iso(facts.now)}, so it says nothing about now. Collect it again."
+    return None
 
 
 def _read_state(path: Path) -> State:

@@ -1,0 +1,1 @@
+"""Runs each command, for the command line and the MCP server alike."""

@@ -36,13 +36,13 @@ install-check:
 browser: .venv/.browser
 
 references: .venv/.test
-	$(BIN)/python tests/generated.py
+	$(BIN)/python -m tests.support.generated
 
 receipts: .venv/.test
-	$(BIN)/python tests/receipts.py
+	$(BIN)/python -m tests.support.receipts
 
 bench: .venv/.test
-	PYTHONPATH=tests $(BIN)/python -m bench $(PARTS)
+	$(BIN)/python -m tests.bench $(PARTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

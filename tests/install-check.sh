@@ -25,7 +25,7 @@ for source in "file://$(echo "$work"/dist/*.whl)" "git+file://localhost$work/sou
   # Only the first install can show that the extra's packages are left out.
   [[ $source == git+* ]] || if venv/bin/python -c "import mcp" 2> /dev/null; then exit 1; fi
   venv/bin/pip install -q "snowflake-pipeline-guardian[mcp] @ $source"
-  venv/bin/python "$root/tests/ask_the_server.py" venv/bin/pipeline-guardian "$root/fixtures/demo.json" > result
+  venv/bin/python "$root/tests/support/ask_the_server.py" venv/bin/pipeline-guardian "$root/fixtures/demo.json" > result
   grep -q "CORE.MERGE_ORDERS" result
   venv/bin/pip uninstall -qy snowflake-pipeline-guardian
 done

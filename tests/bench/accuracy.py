@@ -30,7 +30,11 @@ class Score:
 
 def _incidents(bundle):
     incidents = analyze(bundle)["incidents"]
-    return [(each["origin"], each["cause"], each["severity"]) for each in incidents if each["severity"] != "low"]
+    return [
+        (incident["origin"], incident["cause"], incident["severity"])
+        for incident in incidents
+        if incident["severity"] != "low"
+    ]
 
 
 def _origins(world, trace):
@@ -39,13 +43,13 @@ def _origins(world, trace):
     traced = untraced = _incidents(bundle)
     if trace:
         traced = _incidents(bundle | {"datasets": bundle["datasets"] | {trace.__name__: trace(world)}})
-    failed = ([each for each in things if each.first_failure] for things in world.pipelines)
-    red = ([each for each in things if each.red] for things in world.pipelines)
+    failed = ([member for member in members if member.first_failure] for members in world.pipelines)
+    red = ([member for member in members if member.red] for members in world.pipelines)
     return [
         traced,
         untraced,
-        [(min(things, key=lambda each: each.first_failure).id, None, "high") for things in failed if things],
-        [(things[0].id, None, "high") for things in red if things],
+        [(min(members, key=lambda member: member.first_failure).id, None, "high") for members in failed if members],
+        [(members[0].id, None, "high") for members in red if members],
     ]
 
 
@@ -54,8 +58,10 @@ def measure(seeds, objects=600):
     for seed in seeds:
         world = World(seed, objects, hours=(72, 7 * 24)[seed % 2], truncated=seed % 5 == 4)
         by_method = _origins(world, _TRACES[seed % len(_TRACES)])
-        healthy = {each.id for things in world.pipelines if not any(one.fault for one in things) for each in things}
-        sources = {each.id for fault in world.faults for each in fault.origins}
+        healthy = {
+            member.id for members in world.pipelines if not any(other.fault for other in members) for member in members
+        }
+        sources = {origin.id for fault in world.faults for origin in fault.origins}
         faults = [fault for fault in world.faults if fault.shown]
         planted, healthy_objects = planted + len(faults), healthy_objects + len(healthy)
         for score, incidents in zip(scores, by_method, strict=True):
@@ -63,7 +69,9 @@ def measure(seeds, objects=600):
             score.false_high += sum(origin in healthy and level != "medium" for origin, _, level in incidents)
             score.extra += sum(origin not in healthy and origin not in sources for origin, *_ in incidents)
             for fault in faults:
-                causes = [cause for origin, cause, _ in incidents if origin in {each.id for each in fault.origins}]
+                causes = [
+                    cause for origin, cause, _ in incidents if origin in {culprit.id for culprit in fault.origins}
+                ]
                 score.found += len(causes) == 1
                 score.right_cause += causes == [fault.cause]
                 score.misses[f"{type(fault.origins[0]).__name__.lower()} {fault.effect}"] += len(causes) != 1

@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 
-from bench.deployments import DeployedWorld
-from bench.rollups import receipt_of
-from bench.simulator import World
-from loopback.account import Account
 from pipeline_guardian import analyze
+from tests.bench.deployments import DeployedWorld
+from tests.bench.rollups import receipt_of
+from tests.bench.simulator import World
+from tests.support.loopback.account import Account
 
 METHODS = ("Pipeline Guardian", "the latest DDL before the onset")
 
@@ -22,7 +22,7 @@ def measure(seeds, objects=600):
     totals, scores = Counter(), [Counter() for _ in METHODS]
     for seed in seeds:
         world = DeployedWorld(seed, objects, hours=48)
-        incidents = {each["origin"]: each for each in analyze(world.bundle())["incidents"]}
+        incidents = {incident["origin"]: incident for incident in analyze(world.bundle())["incidents"]}
         totals["statements"] += len(world.statements)
         for fault in (fault for fault in world.faults if fault.shown):
             guilty, incident = world.guilty[fault], incidents.get(fault.origins[0].id, {})
@@ -49,7 +49,7 @@ def _accuracy(title, seeds):
 
 def _statements(name, world, hours):
     account = Account(world.bundle())
-    counts = [receipt_of(account, hours, math.inf, explain=each)["statement_count"] for each in (False, True)]
+    counts = [receipt_of(account, hours, math.inf, explain=explain)["statement_count"] for explain in (False, True)]
     return f"| {name} | {counts[0]} | {counts[1] - counts[0]} |"
 
 

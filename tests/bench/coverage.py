@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from builders import (
+from tests.support.builders import (
     BAD_COLUMN,
     DAY,
     ago,
@@ -66,7 +66,9 @@ def measure(seeds):
             since = chance.randint(40, 20 * 60) if chance.random() < 0.3 else 0
             rows.append(make(name, since, chance))
             planted |= {name} if since else set()
-        found = {short(each["origin"]) for each in report_of(rows)["incidents"] if each["severity"] != "low"}
+        found = {
+            short(incident["origin"]) for incident in report_of(rows)["incidents"] if incident["severity"] != "low"
+        }
         score.update(planted=len(planted), healthy=50 - len(planted), found=len(found & planted))
         score.update(false=len(found - planted))
     return score

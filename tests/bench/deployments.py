@@ -1,8 +1,8 @@
 """An account whose faults come from statements that people ran, among many more that break nothing."""
 
-from bench.faults import Fault
-from bench.objects import HOUR, DynamicTable, Pipe, Stream, Task
-from bench.simulator import World
+from tests.bench.faults import Fault
+from tests.bench.objects import HOUR, DynamicTable, Pipe, Stream, Task
+from tests.bench.simulator import World
 
 HARMLESS_FOR_EACH = 120
 _GONE = "SQL compilation error: Object '{source}' does not exist or not authorized."
@@ -58,38 +58,38 @@ _HARMLESS = [
 _REFUSED = ["DROP TABLE {source}", "ALTER TABLE {source} DROP COLUMN id"]
 
 
-def _source_of(thing):
-    match thing:
+def _source_of(obj):
+    match obj:
         case Task():
-            return thing.reads[0]
+            return obj.reads[0]
         case DynamicTable():
-            return thing.inputs[0]
+            return obj.inputs[0]
         case Stream():
-            return thing.source
-    return thing.target
+            return obj.source
+    return obj.target
 
 
-def _names(thing, number=0):
-    source = _source_of(thing)
+def _names(obj, number=0):
+    source = _source_of(obj)
     source = source.source if isinstance(source, Stream) else source
     return {
-        "name": thing.id,
-        "bare_name": thing.name[2],
+        "name": obj.id,
+        "bare_name": obj.name[2],
         "source": source.id,
         "source_here": source.name[2].lower(),
         "bare_source": source.name[2],
         "target": source.id,
-        "owner": f"{thing.name[1]}_ROLE",
-        "warehouse": getattr(thing, "warehouse", "ETL"),
-        "stage": getattr(thing, "stage", None),
+        "owner": f"{obj.name[1]}_ROLE",
+        "warehouse": getattr(obj, "warehouse", "ETL"),
+        "stage": getattr(obj, "stage", None),
         "number": number,
     }
 
 
-def _can_suffer(thing, statement):
+def _can_suffer(obj, statement):
     """ALTER TABLE does not apply to a dynamic table, and a task behind a stream fails with the stream's error."""
-    is_a_plain_table = not isinstance(_source_of(thing), Stream | DynamicTable)
-    return not getattr(thing, "suspension", None) and (is_a_plain_table or "{source" not in (statement or ""))
+    is_a_plain_table = not isinstance(_source_of(obj), Stream | DynamicTable)
+    return not getattr(obj, "suspension", None) and (is_a_plain_table or "{source" not in (statement or ""))
 
 
 class DeployedWorld(World):
@@ -98,27 +98,27 @@ class DeployedWorld(World):
         # For each fault, the id of the statement behind it.
         self.guilty = {}
         self.statements = []
-        movers = [each for things in self.pipelines for each in things if hasattr(each, "listing")]
-        for things in pipelines:
-            choices = [(row, each) for row in CHANGES for each in things if type(each) is row[0]]
-            choices = [(row, each) for row, each in choices if _can_suffer(each, row[1])]
+        movers = [member for members in self.pipelines for member in members if hasattr(member, "listing")]
+        for members in pipelines:
+            choices = [(row, member) for row in CHANGES for member in members if type(member) is row[0]]
+            choices = [(row, member) for row, member in choices if _can_suffer(member, row[1])]
             row = chance.choice(sorted({row for row, _ in choices}, key=CHANGES.index))
-            thing = chance.choice([each for other, each in choices if other is row])
+            obj = chance.choice([member for other, member in choices if other is row])
             _, statement, effect, detail = row
-            fault = Fault("", effect, detail.format(**_names(thing)), self._onset()).plant(thing)
+            fault = Fault("", effect, detail.format(**_names(obj)), self._onset()).plant(obj)
             self.faults.append(fault)
-            self.guilty[fault] = statement and self._ran(statement, thing, fault.onset - 0.05)
+            self.guilty[fault] = statement and self._ran(statement, obj, fault.onset - 0.05)
             for _ in range(HARMLESS_FOR_EACH // 2):
-                self._ran(chance.choice(_HARMLESS), thing, fault.onset + chance.uniform(-2 * HOUR, 2 * HOUR))
+                self._ran(chance.choice(_HARMLESS), obj, fault.onset + chance.uniform(-2 * HOUR, 2 * HOUR))
                 self._ran(chance.choice(_HARMLESS), chance.choice(movers), chance.uniform(0, self.end))
-            self._ran(chance.choice(_REFUSED), thing, fault.onset - chance.uniform(0, 5), status="FAIL")
+            self._ran(chance.choice(_REFUSED), obj, fault.onset - chance.uniform(0, 5), status="FAIL")
 
-    def _ran(self, statement, thing, at, status="SUCCESS"):
+    def _ran(self, statement, obj, at, status="SUCCESS"):
         row = {
             "query_id": self.query_id(),
-            "query_text": statement.format(**_names(thing, len(self.statements))),
-            "database_name": thing.name[0],
-            "schema_name": thing.name[1],
+            "query_text": statement.format(**_names(obj, len(self.statements))),
+            "database_name": obj.name[0],
+            "schema_name": obj.name[1],
             "session_id": len(self.statements),
             "user_name": self.chance.choice(["SVC_DBT", "SVC_TERRAFORM", "SVC_CI"]),
             "role_name": "SYSADMIN",

@@ -78,21 +78,27 @@ class Fault:
     # It has had an effect. A fault on a task that has not been due since is not yet anyone's to find.
     shown: bool = False
 
-    def plant(self, *things):
-        for thing in things:
-            thing.fault = self
-            self.origins.append(thing)
+    def plant(self, *members):
+        for obj in members:
+            obj.fault = self
+            self.origins.append(obj)
         return self
 
 
-def plant_one(things, onset, chance, kinds=KINDS):
+def plant_one(members, onset, chance, kinds=KINDS):
     def fitting(kind, effect):
         roots_only = effect == "silent" and kind is Task
-        candidates = (each for each in things if type(each) is kind and not each.fault)
-        return [each for each in candidates if not roots_only or (each.every and not each.parent and not each.gated)]
+        candidates = (member for member in members if type(member) is kind and not member.fault)
+        return [
+            member
+            for member in candidates
+            if not roots_only or (member.every and not member.parent and not member.gated)
+        ]
 
-    cause, kind, effect, detail = chance.choice([each for each in kinds if fitting(each[1], each[2])])
-    thing = chance.choice(fitting(kind, effect))
-    if kind is Pipe and not thing.automatic and effect in ("silent", "misrouted"):
+    cause, kind, effect, detail = chance.choice(
+        [fault_kind for fault_kind in kinds if fitting(fault_kind[1], fault_kind[2])]
+    )
+    obj = chance.choice(fitting(kind, effect))
+    if kind is Pipe and not obj.automatic and effect in ("silent", "misrouted"):
         cause = "unknown"  # with no channel, all that shows is a producer that stopped
-    return Fault(cause, effect, detail, onset).plant(thing)
+    return Fault(cause, effect, detail, onset).plant(obj)

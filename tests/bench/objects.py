@@ -171,7 +171,7 @@ class Task(Thing):
     def attempt(self, world, start):
         fault = self.acts(start, "error", "swallowed", "stuck")
         took = world.chance.uniform(0.1, 0.6) if not (fault and fault.effect == "stuck") else 30 * DAY
-        stale = next((each for each in self.reads if each.acts(start, "stale", "replaced")), None)
+        stale = next((source for source in self.reads if source.acts(start, "stale", "replaced")), None)
         error = (fault and fault.detail) or (
             stale and stale.fault.detail.format(stream=stale.id, table=stale.source.id)
         )
@@ -196,12 +196,12 @@ class Task(Thing):
         if self.red:
             self.failed(start)
         if not error:
-            for each in self.reads:
-                if isinstance(each, Stream):
-                    self.target.rows += each.source.rows - each.offset
-                    each.offset, each.consumed_at = each.source.rows, start
+            for source in self.reads:
+                if isinstance(source, Stream):
+                    self.target.rows += source.source.rows - source.offset
+                    source.offset, source.consumed_at = source.source.rows, start
                 else:
-                    self.target.rows = max(self.target.rows, each.rows)
+                    self.target.rows = max(self.target.rows, source.rows)
         return not self.red, start + took
 
     def log(self, world, start, took, state, error, attempt_number=1, return_value=None):
@@ -223,7 +223,7 @@ class Task(Thing):
 
     @property
     def statement(self):
-        names = " JOIN ".join(each.id for each in self.reads)
+        names = " JOIN ".join(source.id for source in self.reads)
         return f"MERGE INTO {self.target.id} t USING (SELECT id FROM {names}) s ON t.id = s.id WHEN MATCHED THEN DELETE"
 
     def listing(self, world):
@@ -258,18 +258,18 @@ class DynamicTable(Table):
     busy_until: int = 0
 
     def step(self, world, now):
-        above = [each for each in self.inputs if isinstance(each, DynamicTable)]
+        above = [source for source in self.inputs if isinstance(source, DynamicTable)]
         if (fault := self.acts(now, "suspended")) and not self.suspension:
             self.suspension, fault.shown = (fault.onset, fault.detail), True
-        stopped = next((each.suspension for each in above if each.suspension), None)
+        stopped = next((parent.suspension for parent in above if parent.suspension), None)
         self.suspension = self.suspension or (stopped and (now, f"UPSTREAM_{stopped[1].removeprefix('UPSTREAM_')}"))
         if self.suspension or now % (self.lag * 2 // 3) or now < self.busy_until:
             return
         fault, took = self.acts(now, "error", "slow", "queued"), 0.3
-        state, error, added = "SUCCEEDED", None, max(each.rows for each in self.inputs) - self.rows
-        if any(each.red for each in above):
+        state, error, added = "SUCCEEDED", None, max(source.rows for source in self.inputs) - self.rows
+        if any(parent.red for parent in above):
             state, error = "UPSTREAM_FAILED", "Skipped refreshing because an input dynamic table failed."
-        elif any(each.busy_until > now + 1 for each in above):
+        elif any(parent.busy_until > now + 1 for parent in above):
             state = "SKIPPED"
         elif fault and fault.effect == "error":
             state, error, fault.shown = "FAILED", fault.detail, True
@@ -285,7 +285,7 @@ class DynamicTable(Table):
         if error:
             self.failed(now)
         if state == "SUCCEEDED":
-            self.rows, self.data_at = self.rows + added, min([now, *(each.data_at for each in above)])
+            self.rows, self.data_at = self.rows + added, min([now, *(parent.data_at for parent in above)])
         queued = took * 54_000 if fault and fault.effect == "queued" else 100
         statistics = {"numInsertedRows": added if state == "SUCCEEDED" else 0, "queuedTimeMs": int(queued)}
         world.datasets["dynamic_table_refresh_history"].append(
@@ -306,7 +306,7 @@ class DynamicTable(Table):
             refresh_mode="INCREMENTAL",
             warehouse=self.warehouse,
             text=f"CREATE DYNAMIC TABLE {self.name[2]} AS SELECT id FROM"
-            f" {' JOIN '.join(each.id for each in self.inputs)}",
+            f" {' JOIN '.join(source.id for source in self.inputs)}",
             scheduling_state="SUSPENDED" if self.suspension else "ACTIVE",
             last_suspended_on=self.suspension and world.time(self.suspension[0]),
             data_timestamp=world.time(self.data_at),

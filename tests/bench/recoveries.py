@@ -7,8 +7,8 @@ import random
 from collections import Counter
 from datetime import datetime
 
-from builders import DAY, HOUR, NO_QUOTA, ago, bundle, copy, pipe, run, status, stream, task
 from pipeline_guardian import analyze, verify
+from tests.support.builders import DAY, HOUR, NO_QUOTA, ago, bundle, copy, pipe, run, status, stream, task
 
 _INSERT = "INSERT INTO out SELECT id FROM "
 _KINDS = ("stream", "mark", "clock", "yesterday", "paused pipe", "stopped pipe")
@@ -102,7 +102,7 @@ def measure(seeds):
     totals = Counter()
     for outage in map(Outage, seeds):
         report = analyze(outage.evidence(0))
-        window = next((each for one in report["incidents"] for each in one["missed_windows"]), None)
+        window = next((missed for incident in report["incidents"] for missed in incident["missed_windows"]), None)
         lost = outage.missing()
         totals["window starts too late"] += bool(
             lost and window and window["start"] and _minutes(window["start"]) < lost[0]

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from multiprocessing import get_context
 
-from rehearsal.faults import FAULTS, KINDS
-from rehearsal.play import rehearse, workplace
+from tests.support.rehearsal.faults import FAULTS, KINDS
+from tests.support.rehearsal.play import rehearse, workplace
 
 SEEDS, SEED_WITHOUT_THE_BACKFILL = range(100, 105), 105
 _COLUMNS = ("rehearsals", "rows differ", "second run changed rows", "`verify` exits 0")

@@ -4,15 +4,15 @@ import json
 import math
 import sys
 
-from loopback.account import Account, SqlError
 from pipeline_guardian import analyze
-from pipeline_guardian.api import collecting
 from pipeline_guardian.collect.collector import Collector
 from pipeline_guardian.collect.receipt.sealing import seal
 from pipeline_guardian.collect.scope import Scope
 from pipeline_guardian.collect.session.connection import plain_cell
 from pipeline_guardian.collect.session.faults import Refused
 from pipeline_guardian.collect.session.gate import Gate
+from pipeline_guardian.commands.shared.account import Account as OpenAccount
+from tests.support.loopback.account import Account, SqlError
 
 from .simulator import World
 
@@ -30,7 +30,7 @@ def receipt_of(account, hours, row_budget, *, explain=True):
 
     scope = Scope(length=hours * 3600, row_budget=row_budget)
     if explain:
-        return collecting.Account("bench", send).collect(scope)
+        return OpenAccount("bench", send).collect(scope)
     collector = Collector(Gate(send), scope, lambda line: None)
     collector.run(lambda _: [])
     return seal(collector, "bench")
@@ -39,7 +39,7 @@ def receipt_of(account, hours, row_budget, *, explain=True):
 def diagnosis(receipt):
     report = analyze(receipt)
     keys = ("code", "node_id", "severity", "cause", "onset", "deadline", "explained_by", "incident")
-    return {tuple(each[key] for key in keys) for each in report["findings"]}
+    return {tuple(finding[key] for key in keys) for finding in report["findings"]}
 
 
 def both_receipts(world, hours, row_budget):
@@ -49,7 +49,7 @@ def both_receipts(world, hours, row_budget):
 
 def _row(name, world, hours):
     full, rolled = both_receipts(world, hours, _BUDGET)
-    sizes = [len(json.dumps(each)) / 1e6 for each in (full, rolled)]
+    sizes = [len(json.dumps(receipt)) / 1e6 for receipt in (full, rolled)]
     expected, found = diagnosis(full), diagnosis(rolled)
     return (
         f"| {name} | {full['row_count']:,} | {sizes[0]:.0f} MB | {sizes[1]:.1f} MB, {sizes[0] / sizes[1]:.1f}x smaller"

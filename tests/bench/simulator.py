@@ -24,10 +24,10 @@ class World:
             self.pipelines.append(self._pipeline(len(self.pipelines)))
             objects -= len(self.pipelines[-1])
         self._plant(chance.sample(self.pipelines, round(faulty * len(self.pipelines))))
-        movers = [each for pipeline in self.pipelines for each in pipeline if hasattr(each, "step")]
+        movers = [member for pipeline in self.pipelines for member in pipeline if hasattr(member, "step")]
         for now in range(0, self.end, STEP):
-            for each in movers:
-                each.step(self, now)
+            for mover in movers:
+                mover.step(self, now)
 
     def time(self, minutes, seconds=0):
         key = round(minutes * 60 + seconds)
@@ -45,11 +45,11 @@ class World:
 
     def _pipeline(self, number):
         """Upstream first: pipes, a task graph behind a stream, dynamic tables, and a report."""
-        chance, things = self.chance, []
+        chance, members = self.chance, []
 
         def add(kind, name, **fields):
-            things.append(kind((f"DB{number % 5}", f"P{number}", f"{name}_{len(things)}"), **fields))
-            return things[-1]
+            members.append(kind((f"DB{number % 5}", f"P{number}", f"{name}_{len(members)}"), **fields))
+            return members[-1]
 
         def task(reads, **fields):
             made = add(Task, "LOAD", reads=reads, hidden=chance.random() < 0.1, warehouse=f"WH{number}", **fields)
@@ -60,7 +60,7 @@ class World:
         for _ in range(chance.choice([1, 1, 2])):
             rhythm = {"every": chance.choice([15, 30, 60]), "office_hours": chance.random() < 0.2}
             add(Pipe, "PIPE", target=raw, automatic=chance.random() < 0.85, stage=f"DB0.P{number}.FILES", **rhythm)
-        things.append(raw)
+        members.append(raw)
         ends = [raw]
         if chance.random() < 0.8:
             every = chance.choice([None, 15, 30, 60])
@@ -69,7 +69,7 @@ class World:
                 parent = chance.choice(graph)
                 graph.append(task([parent.target], parent=parent))
                 parent.children.append(graph[-1])
-            ends = [each.target for each in graph if not each.children]
+            ends = [member.target for member in graph if not member.children]
         lag, depth = chance.choice([30, 60, 120]), chance.choice([0, 1, 2, 3] if raw not in ends else [1, 2, 3])
         for level in range(depth):
             last = level == depth - 1
@@ -83,37 +83,39 @@ class World:
             task(ends, every=HOUR, offset=chance.randrange(0, 60, STEP))
         if chance.random() < 0.1:
             task([raw], every=HOUR, suspension=(-50 * DAY, "USER_SUSPENDED"))
-        return things
+        return members
 
     def _onset(self):
         return self.end - self.chance.randrange(2 * HOUR, min(14 * HOUR, self.end // 2))
 
     def _plant(self, pipelines):
-        live = [[each for each in things if not getattr(each, "suspension", None)] for things in pipelines]
+        live = [[member for member in members if not getattr(member, "suspension", None)] for members in pipelines]
         cause, message = self.chance.choice(SHARED)
-        crowd = [next(each for each in things if hasattr(each, "warehouse")) for things in live[: len(live) // 8]]
-        for each in crowd:
-            each.warehouse = "SHARED"
+        crowd = [
+            next(member for member in members if hasattr(member, "warehouse")) for members in live[: len(live) // 8]
+        ]
+        for member in crowd:
+            member.warehouse = "SHARED"
         self.faults += [Fault(cause, "error", message, self._onset()).plant(*crowd)] if crowd else []
-        for things in live[len(crowd) :]:
-            self.faults.append(plant_one(things, self._onset(), self.chance))
-            below = things[things.index(self.faults[-1].origins[0]) + 1 :]
+        for members in live[len(crowd) :]:
+            self.faults.append(plant_one(members, self._onset(), self.chance))
+            below = members[members.index(self.faults[-1].origins[0]) + 1 :]
             others = [
                 kind
                 for kind in _ERRORS
-                if kind[0] != self.faults[-1].cause and any(type(each) is kind[1] for each in below)
+                if kind[0] != self.faults[-1].cause and any(type(member) is kind[1] for member in below)
             ]
             if others and self.chance.random() < 0.25:  # a second, independent fault on the same path
                 self.faults.append(plant_one(below, self._onset(), self.chance, others))
 
     def bundle(self):
         datasets = defaultdict(list, {name: self.datasets[name] for name in _HISTORIES})
-        for each in (each for pipeline in self.pipelines for each in pipeline if type(each) in _LISTINGS):
-            datasets[_LISTINGS[type(each)]].append(each.listing(self))
-            if isinstance(each, Pipe):
-                datasets["pipe_status"].append(each.status(self))
-            elif isinstance(each, DynamicTable):
-                datasets["dynamic_table_graph_history"].append(each.graph_row(self))
+        for member in (member for pipeline in self.pipelines for member in pipeline if type(member) in _LISTINGS):
+            datasets[_LISTINGS[type(member)]].append(member.listing(self))
+            if isinstance(member, Pipe):
+                datasets["pipe_status"].append(member.status(self))
+            elif isinstance(member, DynamicTable):
+                datasets["dynamic_table_graph_history"].append(member.graph_row(self))
         coverage = {name: {"status": "collected", "source": "INFORMATION_SCHEMA"} for name in datasets}
         for name in _HISTORIES:
             if self.truncated:  # a row limit keeps the newest

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from builders import BAD_COLUMN, broken, bundle, procedure, query, run, task
-from shapes import layers
+from tests.support.builders import BAD_COLUMN, broken, bundle, procedure, query, run, task
+from tests.support.shapes import layers
 
 from .simulator import World
 

@@ -8,7 +8,12 @@ _ACCESS_LATENCY, _QUERY_LATENCY = 3 * HOUR, 45
 
 def _calls(world, latency):
     """The finished runs that a view shows by now, each with its task and the id of its one child query."""
-    hidden = {each.name: each for things in world.pipelines for each in things if type(each) is Task and each.hidden}
+    hidden = {
+        member.name: member
+        for members in world.pipelines
+        for member in members
+        if type(member) is Task and member.hidden
+    }
     through = world.time(world.end - latency)
     for run in world.datasets["task_history"]:
         task = hidden.get((run["database_name"], run["schema_name"], run["name"]))
@@ -20,8 +25,8 @@ def _error(run):
     return run["error_message"] or run["return_value"]
 
 
-def _accessed(thing):
-    return {"objectDomain": "Stream" if type(thing) is Stream else "Table", "objectName": thing.id}
+def _accessed(obj):
+    return {"objectDomain": "Stream" if type(obj) is Stream else "Table", "objectName": obj.id}
 
 
 def access_history(world):
@@ -31,7 +36,7 @@ def access_history(world):
             "query_id": child,
             "query_start_time": run["query_start_time"],
             "root_query_id": run["query_id"],
-            "direct_objects_accessed": [_accessed(each) for each in (*task.reads, task.target)],
+            "direct_objects_accessed": [_accessed(used) for used in (*task.reads, task.target)],
             "objects_modified": [_accessed(task.target)],
         }
         for task, run, child in _calls(world, _ACCESS_LATENCY)

@@ -7,9 +7,9 @@ from typing import Any
 
 from pipeline_guardian.answers.examination import examine, read_evidence
 from pipeline_guardian.answers.focus import focus
-from pipeline_guardian.answers.report import build_report
+from pipeline_guardian.answers.report import build_report, build_script
 from pipeline_guardian.answers.saved_reports import read_report
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.envelopes import is_report
 from pipeline_guardian.evidence.formats.pastes.decoding import TOO_DEEP
 from pipeline_guardian.evidence.formats.settings import read_settings
@@ -37,7 +37,7 @@ def facts_of(document: object, as_of: AsOf, settings: GivenSettings, previous: R
 
 
 def report_of(
-    documents: list[Named], *, as_of: AsOf, settings: Mapping[str, Any], previous: Report | None = None
+    documents: list[NamedInput], *, as_of: AsOf, settings: Mapping[str, Any], previous: Report | None = None
 ) -> Report:
     """A saved report is shown as it is, unless something was asked for that would change it."""
     changes_it = previous or settings.get("pseudonymize") or settings.get("runbook")
@@ -76,7 +76,7 @@ def check_the_fix(
 
 
 def script_for(
-    documents: list[Named],
+    documents: list[NamedInput],
     *,
     as_of: AsOf,
     settings: GivenSettings,
@@ -84,8 +84,6 @@ def script_for(
     objects: Collection[str],
 ) -> tuple[Report, str]:
     """The report, and the script of the first incident in it. The script holds values that no report may."""
-    from pipeline_guardian.answers.report import build_script
-
     if _saved_report(documents):
         raise EvidenceError("--format sql needs the evidence, since a saved report does not hold the task's SQL.")
     if (settings or {}).get("pseudonymize"):
@@ -99,8 +97,9 @@ def script_for(
 
 
 def _saved_report(given: object) -> Report | None:
-    is_one_file = isinstance(given, list) and len(given) == 1 and isinstance(given[0], Named)
-    name, value = given[0][:2] if isinstance(given, list) and is_one_file else ("before", given)
+    name, value = "before", given
+    if isinstance(given, list) and len(given) == 1 and isinstance(given[0], NamedInput):
+        name, value = given[0][:2]
     return read_report(value, name) if is_report(value) else None
 
 

@@ -3,15 +3,14 @@
 from itertools import groupby, pairwise
 from statistics import median
 
-from pipeline_guardian.answers.pseudonyms import safe_name
 from pipeline_guardian.answers.verify.verification import Verifier
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Load, Outcome, Run
 from pipeline_guardian.model.notifications import Announced
-from pipeline_guardian.model.objects import history_of
+from pipeline_guardian.model.objects import Object, history_of
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
-from pipeline_guardian.model.timestamps import parse_time
+from pipeline_guardian.model.timestamps import instant_or_none
 from pipeline_guardian.rules.engine.facts import Facts
 
 # These pass with nobody fixing anything, so one good run does not show that they are over.
@@ -33,27 +32,27 @@ _SHORTEST_QUIET, _LONGEST_QUIET = 2 * HOUR, 6 * HOUR
 
 class Endings:
     def __init__(self, previous: Report, facts: Facts) -> None:
-        self._facts, self._verifier = facts, Verifier(previous, facts)
-        self._nodes = {safe_name(node): node for node in facts.pipeline.graph}
+        self._now, self._verifier = facts.now or 0.0, Verifier(previous, facts)
 
     def is_over(self, incident: Announced) -> bool:
         """Asked only once none of its findings is left."""
-        if incident.origin not in self._nodes:
+        origin = self._verifier.objects.get(incident.origin)
+        if origin is None:
             return False
         if incident.invariant is None:  # a fault in the text of an SQL file, which has no run to show
-            return self._facts.pipeline[self._nodes[incident.origin]].listed
-        return self._verifier.test(incident.invariant).result == "pass" and not self._may_come_back(incident)
+            return origin.listed
+        return self._verifier.test(incident.invariant).result == "pass" and not self._may_come_back(incident, origin)
 
-    def _may_come_back(self, incident: Announced) -> bool:
-        now, history = self._facts.now or 0.0, history_of(self._facts.pipeline[self._nodes[incident.origin]])
-        runs = [each for each in history.recent if each.outcome in (Outcome.SUCCEEDED, Outcome.FAILED)]
+    def _may_come_back(self, incident: Announced, origin: Object) -> bool:
+        now, history = self._now, history_of(origin)
+        runs = [run for run in history.recent if run.outcome in (Outcome.SUCCEEDED, Outcome.FAILED)]
         streaks = [
-            [each.at for each in alike]
-            for outcome, alike in groupby((each for each in runs if each.at > now - DAY), lambda each: each.outcome)
+            [run.at for run in alike]
+            for outcome, alike in groupby((run for run in runs if run.at > now - DAY), lambda run: run.outcome)
             if outcome is Outcome.FAILED
         ]
         if not streaks:
-            last_seen = parse_time(incident.last_seen)[0] if incident.last_seen else 0.0
+            last_seen = instant_or_none(incident.last_seen) or 0.0
             return incident.cause in _SLOWNESS and now - last_seen < _SHORTEST_QUIET
         was_a_blip = incident.cause in _PASSING_ERRORS and len(streaks[-1]) < _STEADY
         return (was_a_blip or len(streaks) > 1) and now - streaks[-1][-1] < _quiet_needed(runs, streaks)

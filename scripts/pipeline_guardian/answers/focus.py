@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import networkx as nx
 from msgspec import structs
 
 from pipeline_guardian.answers.typed_names import nodes_called, unknown
@@ -12,36 +13,33 @@ def focus(report: Report, *, incidents: Collection[str] = (), objects: Collectio
     """`incidents` are ids or numbers, and `objects` names as typed. The verdict and the graph stay whole."""
     if not incidents and not objects:
         return report
-    ids = {key: each.id for number, each in enumerate(report.incidents, 1) for key in (each.id, str(number))}
+    numbered = enumerate(report.incidents, 1)
+    ids = {key: incident.id for number, incident in numbered for key in (incident.id, str(number))}
     if missing := next((key for key in incidents if key not in ids), None):
         raise unknown("incident", missing, set(ids.values()))
-    known = dict.fromkeys(node.id for node in report.nodes)
-    nodes = [node for name in objects for node in nodes_called(name, known)]
-    return _only(report, {ids[key] for key in incidents} | _incidents_touching(report, nodes))
+    every_node = dict.fromkeys(node.id for node in report.nodes)
+    nodes = [node for name in objects for node in nodes_called(name, every_node)]
+    return _only(report, {ids[key] for key in incidents} | (_incidents_touching(report, nodes) if nodes else set()))
 
 
-def _incidents_touching(report: Report, nodes: Collection[str]) -> set[str]:
+def _incidents_touching(report: Report, nodes: list[str]) -> set[str]:
     """Those with a finding on one of these objects, or upstream of it."""
-    sources: dict[str, list[str]] = {}
-    for edge in report.edges:
-        sources.setdefault(edge.target, []).append(edge.source)
-    above, pending = set(nodes), list(nodes)
-    while pending:
-        new = [node for node in sources.get(pending.pop(), ()) if node not in above]
-        above.update(new)
-        pending += new
+    upwards: nx.DiGraph[str] = nx.DiGraph()
+    upwards.add_edges_from((edge.target, edge.source) for edge in report.edges)
+    upwards.add_nodes_from(nodes)
+    above = {node for layer in nx.bfs_layers(upwards, nodes) for node in layer}
     return {finding.incident for finding in report.findings if finding.node_id in above}
 
 
 def _only(report: Report, ids: set[str]) -> Report:
-    kept = [each for each in report.incidents if each.id in ids]
+    kept = [incident for incident in report.incidents if incident.id in ids]
     return structs.replace(
         report,
         incidents=kept,
-        findings=[each for each in report.findings if each.incident in ids],
-        ordered_recovery=[each for each in report.ordered_recovery if each.incident in ids],
-        post_fix_invariants=[each for each in report.post_fix_invariants if each.incident in ids],
-        affected_tables=[each for each in report.affected_tables if each.incident in ids],
-        causal_chains=[each for each in report.causal_chains if each.incident is None or each.incident in ids],
+        findings=[finding for finding in report.findings if finding.incident in ids],
+        ordered_recovery=[step for step in report.ordered_recovery if step.incident in ids],
+        post_fix_invariants=[invariant for invariant in report.post_fix_invariants if invariant.incident in ids],
+        affected_tables=[table for table in report.affected_tables if table.incident in ids],
+        causal_chains=[chain for chain in report.causal_chains if chain.incident is None or chain.incident in ids],
         incidents_left_out=len(report.incidents) - len(kept),
     )

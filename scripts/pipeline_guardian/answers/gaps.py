@@ -23,9 +23,20 @@ def all_gaps(facts: Facts) -> list[Gap]:
     return [gap for gap in gaps if gap.fails_gate or gap.subject or gap.remedy not in asked_for]
 
 
+def dataset_subject(name: str) -> str:
+    """A gap names a dataset in backticks, which tells it from an object."""
+    return f"`{name}`"
+
+
+def is_a_dataset(subject: str) -> bool:
+    return subject.startswith("`")
+
+
 def sentence_of(alike: list[Gap], shown: Callable[[str], str]) -> str:
     subjects = sorted({gap.subject for gap in alike if gap.subject})
-    return f"{alike[0].problem}{_listed(subjects, shown)}. {alike[0].remedy}"
+    named = f": {', '.join(map(shown, subjects[:_NAMED]))}" if subjects else ""
+    more = f" and {len(subjects) - _NAMED} more" if len(subjects) > _NAMED else ""
+    return f"{alike[0].problem}{named}{more}. {alike[0].remedy}"
 
 
 class Gaps:
@@ -44,13 +55,9 @@ class Gaps:
     def that_could_change(self, incident: Incident, facts: Facts, *, is_explained: bool) -> list[str]:
         """Those about its own objects and their inputs, and about the datasets that it rests on."""
         origin = incident.origin
-        near = [
-            *(each.subject for each in incident.findings[:_NEAREST]),
-            *facts.pipeline.before(origin.subject, Object)[:_NEAREST],
-        ]
-        datasets = {
-            name for each in near if each is origin.subject or not each.listed for name in datasets_on(each.kind)
-        }
+        near = [finding.subject for finding in incident.findings[:_NEAREST]]
+        near += facts.pipeline.before(origin.subject, Object)[:_NEAREST]
+        datasets = {name for obj in near if obj is origin.subject or not obj.listed for name in datasets_on(obj.kind)}
         is_in_the_data = origin.signal.cause in (Cause.DATA_FORMAT, Cause.CONSTRAINT, Cause.INTERNAL)
         datasets |= set() if is_explained or is_in_the_data else {"query_history"}
         coverage = facts.evidence.coverage
@@ -60,7 +67,7 @@ class Gaps:
             for name in datasets
             if name not in coverage or coverage[name].status or origin.signal.confidence is Confidence.SUSPECTED
         )
-        keys = [None, *(each.id for each in near if not is_explained), *(f"`{name}`" for name in doubted)]
+        keys = [None, *(obj.id for obj in near if not is_explained), *map(dataset_subject, doubted)]
         numbers = sorted({number for key in keys for number in self._about.get(key, ())[:_NAMED]})
         return [self.sentences[number] for number in numbers[:_NAMED]]
 
@@ -83,8 +90,3 @@ def datasets_on(kind: Kind) -> tuple[str, ...]:
             return "alerts", "alert_history"
         case Kind.TABLE | Kind.VIEW:
             return ()
-
-
-def _listed(names: list[str], shown: Callable[[str], str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return f": {', '.join(map(shown, names[:_NAMED]))}{more}" if names else ""

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from pipeline_guardian.model.reports.diagnosis import Report
-from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
+from pipeline_guardian.model.reports.fields import SeverityName, is_at_least
 
 
 class GateResult(NamedTuple):
@@ -14,9 +14,10 @@ class GateResult(NamedTuple):
 def judge(
     report: Report, fail_on: SeverityName, *, only_new: bool = False, allow_incomplete: bool = False
 ) -> GateResult:
-    known = {each.id for each in report.incidents if only_new and each.status == "ongoing" and not each.escalated}
-    failing = SEVERITIES[SEVERITIES.index(fail_on) :]
-    if count := sum(each.severity in failing and each.incident not in known for each in report.findings):
+    ongoing = (incident for incident in report.incidents if only_new and incident.status == "ongoing")
+    excused = {incident.id for incident in ongoing if not incident.escalated}
+    judged = (finding for finding in report.findings if finding.incident not in excused)
+    if count := sum(is_at_least(finding.severity, fail_on) for finding in judged):
         return GateResult("failed", f"{count} of the findings are {fail_on} or worse.")
     if report.collector_ingestion.partial and not allow_incomplete:
         return GateResult("not_established", next(iter(report.evidence_gaps), ""))

@@ -3,7 +3,7 @@
 from pipeline_guardian.answers.diagnose import AsOf, GivenSettings, readable_errors
 from pipeline_guardian.answers.examination import read_evidence
 from pipeline_guardian.answers.report import build_report
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.evidence.formats.tool_outputs import Tool, tool_that_wrote
 from pipeline_guardian.impacts.end_state import examine_change
@@ -12,7 +12,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.projects.proposals import read_proposal
 from pipeline_guardian.projects.scripts import DeployedNames
-from pipeline_guardian.projects.terraform import is_a_plan, state_before
+from pipeline_guardian.projects.terraform.plans import is_a_plan, state_before
 
 
 def foresee(change: object, against: object, *, as_of: AsOf = None, settings: GivenSettings = None) -> Report:
@@ -24,22 +24,22 @@ def foresee(change: object, against: object, *, as_of: AsOf = None, settings: Gi
 
 def _before_any_plan(against: object) -> object:
     """What a Terraform plan shows to be deployed is the state that it starts from."""
-    if isinstance(against, Named):
+    if isinstance(against, NamedInput):
         return against._replace(value=_before_any_plan(against.value))
     if isinstance(against, list):
         return list(map(_before_any_plan, against))
-    return (
-        state_before(against) if isinstance(against, dict) and tool_that_wrote(against) is Tool.TERRAFORM else against
-    )
+    if isinstance(against, dict) and tool_that_wrote(against) is Tool.TERRAFORM:
+        return state_before(against)
+    return against
 
 
 def touched_by_the_change(change: object) -> list[tuple[Domain, Name]]:
     """What a collection needs the columns and the grants of."""
     statements = read_proposal(change).statements(DeployedNames((), (), ()))
-    changes = (each for statement in statements for each in statement.command.changes)
-    return list(dict.fromkeys((each.domain, each.name) for each in changes if each.action is not Action.HARMLESS))
+    parts = (part for statement in statements for part in statement.command.changes)
+    return list(dict.fromkeys((part.domain, part.name) for part in parts if part.action is not Action.HARMLESS))
 
 
-def holds_a_plan(document: Named) -> bool:
+def holds_a_plan(document: NamedInput) -> bool:
     value = document.value
     return isinstance(value, dict) and tool_that_wrote(value) is Tool.TERRAFORM and is_a_plan(value)

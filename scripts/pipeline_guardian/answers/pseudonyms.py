@@ -9,6 +9,7 @@ from typing import Any, TypeVar, assert_never, get_args, get_type_hints
 
 from msgspec import Struct, structs
 
+from pipeline_guardian.answers.gaps import is_a_dataset
 from pipeline_guardian.evidence.privacy.labels import shortened
 from pipeline_guardian.evidence.privacy.vocabulary import SQL_WORDS
 from pipeline_guardian.model.names import Name, fold, printed
@@ -62,22 +63,19 @@ def safe_name(text: str) -> str:
 class Pseudonyms:
     """With a key, every name and path becomes a pseudonym. Without one, only unsafe names change."""
 
-    def __init__(
-        self,
-        objects: Iterable[Object],
-        places: Iterable[Place],
-        key: str | None,
-        mentioned: Iterable[Name] = (),
-        in_sql: Iterable[str] = (),
-    ) -> None:
-        self._key, self._in_rewritten_sql = key, set(in_sql) - SQL_WORDS
+    def __init__(self, facts: Facts) -> None:
+        key = self._key = facts.settings.pseudonym_key
+        self._in_rewritten_sql = set(facts.derived.rewritten_words) - SQL_WORDS
         self._part: Callable[[str], str] = cache(safe_name if key is None else self._pseudonym)
-        objects = [each for each in objects if key is not None or safe_name(each.id) != each.id]
-        self._nodes = {each.id: self._node(each) for each in objects}
-        self._sql = {old: new for each in objects for name in _names_in_sql(each) for old, new in self._sql_forms(name)}
-        files = {} if key is None else dict(map(self._place, places))
-        others = {} if key is None else {printed(name): printed(tuple(map(self._part, name))) for name in mentioned}
-        self._in_text = others | self._nodes | files
+        objects = [obj for obj in facts.pipeline.all(Object) if key is not None or safe_name(obj.id) != obj.id]
+        self._nodes = {obj.id: self._node(obj) for obj in objects}
+        self._sql = {old: new for obj in objects for name in _names_in_sql(obj) for old, new in self._sql_forms(name)}
+        self._in_text = self._nodes
+        if key is not None:
+            places = {finding.signal.place for finding in facts.findings.all}
+            places |= {refusal.after for refusal in facts.evidence.refusals}
+            others = {printed(name): printed(tuple(map(self._part, name))) for name in facts.derived.mentioned}
+            self._in_text = others | self._nodes | dict(map(self._place, filter(None, places)))
         irregular = sorted((node for node in self._in_text if not _DOTTED.fullmatch(node)), key=len, reverse=True)
         self._in_sentence = regex("|".join([*map(re.escape, irregular), _DOTTED.pattern]))
 
@@ -85,17 +83,15 @@ class Pseudonyms:
         return f"N_{_digest(self._key or _KEY_OF_THIS_PROCESS, text)[:8].upper()}"
 
     def _place(self, place: Place) -> tuple[str, str]:
-        return (
-            (place.resource, self._part(place.resource))
-            if place.resource
-            else (f"{place.file}:", f"{self._part(place.file)}:")
-        )
+        if place.resource:
+            return place.resource, self._part(place.resource)
+        return f"{place.file}:", f"{self._part(place.file)}:"
 
-    def _node(self, each: Object) -> str:
-        own = printed(each.name)
-        if each.id.partition("#")[0] != own and each.id != own:  # typed
-            return self._part(each.id)
-        return printed(tuple(map(self._part, each.name))) + each.id.removeprefix(own)
+    def _node(self, subject: Object) -> str:
+        own = printed(subject.name)
+        if subject.id.partition("#")[0] != own and subject.id != own:  # typed
+            return self._part(subject.id)
+        return printed(tuple(map(self._part, subject.name))) + subject.id.removeprefix(own)
 
     def _sql_forms(self, name: Name) -> Iterable[tuple[str, str]]:
         for start in range(len(name)):
@@ -109,7 +105,7 @@ class Pseudonyms:
         """What a gap is about: a node, a dataset, or anything else that the evidence named."""
         if text in self._nodes:
             return self._nodes[text]
-        if self._key is None or text.startswith("`"):
+        if self._key is None or is_a_dataset(text):
             return safe_name(self._sentence(text))
         return _WORD.sub(lambda word: word[0] if _LOCATES.fullmatch(word[0]) else self._part(word[0]), text)
 
@@ -125,9 +121,9 @@ class Pseudonyms:
         if isinstance(value, Struct):
             return self.apply(value)
         if isinstance(value, dict):
-            return {name: self._value(item, _PARAMETERS.get(name)) for name, item in value.items()}
+            return {name: self._value(member, _PARAMETERS.get(name)) for name, member in value.items()}
         if isinstance(value, list):
-            return [self._value(item, mask) for item in value]
+            return [self._value(member, mask) for member in value]
         return self._text(value, mask) if mask and isinstance(value, str) else value
 
     def _text(self, text: str, mask: Masked) -> str:
@@ -175,17 +171,6 @@ class Pseudonyms:
         return _WORD.sub(lambda word: self._part(word[0]), text)
 
 
-def pseudonyms_for(facts: Facts) -> Pseudonyms:
-    places = {each.signal.place for each in facts.findings.all} | {each.after for each in facts.evidence.refusals}
-    return Pseudonyms(
-        facts.pipeline.all(Object),
-        filter(None, places),
-        facts.settings.pseudonym_key,
-        facts.derived.mentioned,
-        facts.derived.rewritten_words,
-    )
-
-
 @cache
 def _masks_of(kind: type[Struct]) -> dict[str, Masked | None]:
     return {name: _mask_in(hint) for name, hint in get_type_hints(kind, include_extras=True).items()}
@@ -195,17 +180,17 @@ def _mask_in(hint: object) -> Masked | None:
     return hint if isinstance(hint, Masked) else next(filter(None, map(_mask_in, get_args(hint))), None)
 
 
-def _names_in_sql(each: Object) -> list[Name]:
-    names: list[Name | None] = [each.name, (each.owner,) if each.owner else None]
-    if isinstance(each, Runner) and each.warehouse:
-        names.append((each.warehouse,))
-    match known := of_its_kind(each):
+def _names_in_sql(subject: Object) -> list[Name]:
+    names: list[Name | None] = [subject.name, (subject.owner,) if subject.owner else None]
+    if isinstance(subject, Runner) and subject.warehouse:
+        names.append((subject.warehouse,))
+    match typed := of_its_kind(subject):
         case Task():
-            names.append(known.graph_object)
+            names.append(typed.graph_object)
         case Pipe():
-            names += [known.target, *known.loaded_tables, known.location.stage if known.location else None]
+            names += [typed.target, *typed.loaded_tables, typed.location.stage if typed.location else None]
         case Stream() | DynamicTable() | Table() | View() | Alert():
             pass
         case _:
-            assert_never(known)
+            assert_never(typed)
     return [name for name in names if name]

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from typing import NamedTuple
 
 from msgspec import UNSET
 
-from pipeline_guardian.answers.gaps import Gaps, all_gaps
-from pipeline_guardian.answers.nodes import node_entry
-from pipeline_guardian.answers.pipelines import pipeline_entries
-from pipeline_guardian.answers.previous import Previous
-from pipeline_guardian.answers.pseudonyms import pseudonyms_for
-from pipeline_guardian.answers.table_correctness import Properties
+from pipeline_guardian.answers.gaps import Gaps, all_gaps, dataset_subject
+from pipeline_guardian.answers.previous import PreviousReport
+from pipeline_guardian.answers.pseudonyms import Pseudonyms
+from pipeline_guardian.answers.summaries import node_entry, pipeline_entries
+from pipeline_guardian.answers.table_correctness import AffectedTables
 from pipeline_guardian.answers.verify.invariants import post_fix_invariants
 from pipeline_guardian.incidents.chains import Chain, Chains
 from pipeline_guardian.incidents.grouping import Incident, find_incidents, finding_id
@@ -19,7 +19,7 @@ from pipeline_guardian.incidents.timeline import timeline
 from pipeline_guardian.incidents.watchers import broken_alerts_among, exposures_in
 from pipeline_guardian.incidents.why.entries import change_entry, failing_statement_entry, fix_entry, matched_changes_of
 from pipeline_guardian.incidents.why.no_change import NoChange
-from pipeline_guardian.incidents.why.reasons import Reasons
+from pipeline_guardian.incidents.why.reasons import ReasonFinder
 from pipeline_guardian.incidents.why.shared_resources import shared_resource
 from pipeline_guardian.incidents.why.summary import reason, summary, title
 from pipeline_guardian.model.codes import Code
@@ -36,6 +36,7 @@ from pipeline_guardian.model.reports.diagnosis import (
     IncidentEntry,
     Ingestion,
     Location,
+    MutedFinding,
     Quoted,
     Report,
     UnseenEntry,
@@ -43,10 +44,9 @@ from pipeline_guardian.model.reports.diagnosis import (
 )
 from pipeline_guardian.model.reports.fields import SCHEMA_VERSION
 from pipeline_guardian.model.times import DAY, MINUTE, iso_or_none
-from pipeline_guardian.recovery.entries import step_entry
+from pipeline_guardian.recovery.entries import replay_safety, step_entry
 from pipeline_guardian.recovery.missed_windows import MissedWindows
-from pipeline_guardian.recovery.plan import Planned, plan_recovery
-from pipeline_guardian.recovery.reruns import replay_safety
+from pipeline_guardian.recovery.plan import PlannedStep, plan_recovery
 from pipeline_guardian.rules.advice.queries import statements_since
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
@@ -62,30 +62,45 @@ _LIMITATIONS = (
 )
 
 
+class _Analysis(NamedTuple):
+    findings: list[Finding]
+    muted: list[MutedFinding]
+    incidents: list[Incident]
+    finder: ReasonFinder
+    missed: MissedWindows
+    recovery: list[PlannedStep]
+
+
+def _analyze(facts: Facts) -> _Analysis:
+    findings, muted = apply_mutes(facts.findings.all, facts)
+    finder = ReasonFinder(findings, facts)
+    incidents = find_incidents(findings, facts, finder.matcher)
+    missed = MissedWindows(incidents, facts)
+    return _Analysis(findings, muted, incidents, finder, missed, plan_recovery(incidents, facts, finder, missed))
+
+
 def build_report(facts: Facts, earlier_report: Report | None) -> Report:
     evidence, pipeline = facts.evidence, facts.pipeline
-    findings, muted = apply_mutes(facts.findings.all, facts)
-    reasons = Reasons(findings, facts)
-    incidents = find_incidents(findings, facts, reasons.matcher)
-    missed = MissedWindows(incidents, facts)
-    chains, recovery = Chains(pipeline, incidents), plan_recovery(incidents, facts, reasons, missed)
-    previous = Previous(earlier_report, facts) if earlier_report else None
-    entries = [_incident(each, chains, facts, previous, reasons, missed) for each in incidents]
-    steps = [step_entry(each, order, facts) for order, each in enumerate(recovery, 1)]
-    pseudonyms = pseudonyms_for(facts)  # once every sentence is written
-    listed_gaps = [*all_gaps(facts), *_changes_not_seen(incidents, reasons, facts)]
+    findings, muted, incidents, finder, missed, recovery = analysis = _analyze(facts)
+    chains = Chains(pipeline, incidents)
+    previous = PreviousReport(earlier_report, facts) if earlier_report else None
+    entries = [_incident(incident, analysis, chains, previous, facts) for incident in incidents]
+    steps = [step_entry(planned, order, facts) for order, planned in enumerate(recovery, 1)]
+    pseudonyms = Pseudonyms(facts)  # once every sentence is written
+    listed_gaps = [*all_gaps(facts), *_changes_not_seen(incidents, finder, facts)]
     gaps = Gaps(listed_gaps, pseudonyms.subject)
     exposures, alerts = exposures_in(pipeline), broken_alerts_among(findings, pipeline)
-    no_change = NoChange(reasons.matcher, facts)
+    no_change = NoChange(finder.matcher, facts)
     for entry, incident in zip(entries, incidents, strict=True):
         entry.why_no_change = (not entry.changes and no_change.sentence(incident)) or UNSET
-        entry.exposures = exposures.below(each.subject for each in incident.findings) or UNSET
-        entry.broken_alerts = alerts.below(each.subject for each in incident.findings) or UNSET
+        subjects = [finding.subject for finding in incident.findings]
+        entry.exposures = exposures.below(subjects) or UNSET
+        entry.broken_alerts = alerts.below(subjects) or UNSET
         entry.gaps = gaps.that_could_change(incident, facts, is_explained=bool(entry.changes))
     codes: dict[str, list[str]] = defaultdict(list)
     for finding in findings:
         codes[finding.subject.id].append(finding.code)
-    involved = {*codes, *(node for each in incidents for node in each.radius.objects)}
+    involved = {*codes, *(node for incident in incidents for node in incident.affected.objects)}
     report = Report(
         schema_version=SCHEMA_VERSION,
         verdict=_verdict(incidents),
@@ -95,7 +110,7 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
         evidence_gaps=gaps.sentences,
         graph_complete=not pipeline.unseen,
         incidents=entries,
-        findings=_finding_entries(incidents, reasons, recovery),
+        findings=_finding_entries(analysis),
         ordered_recovery=steps,
         post_fix_invariants=post_fix_invariants(incidents, facts, missed, recovery),
         causal_chains=[_chain(chain, codes, facts) for chain in chains.listed],
@@ -104,14 +119,14 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
         edge_count=pipeline.graph.number_of_edges(),
         nodes=[node_entry(pipeline[node], list(codes[node]), with_runs=node in involved) for node in pipeline.graph],
         edges=[
-            EdgeEntry(source=a, target=b, via=sorted(edge["via"])) for a, b, edge in pipeline.graph.edges(data=True)
+            EdgeEntry(source, target, sorted(edge["via"])) for source, target, edge in pipeline.graph.edges(data=True)
         ],
-        dangling_edges=[EdgeEnds(source=source, target=target) for source, target in pipeline.dangling],
+        dangling_edges=[EdgeEnds(source, target) for source, target in pipeline.dangling],
         collector_ingestion=_ingestion(evidence, partial=any(gap.fails_gate for gap in listed_gaps)),
         limitations=list(_LIMITATIONS),
         path_count=_decimal(chains.total),
         unseen=[UnseenEntry(subject=pseudonyms.subject(gap.subject), problem=gap.problem) for gap in pipeline.unseen],
-        affected_tables=Properties(incidents, facts).entries(),
+        affected_tables=AffectedTables(incidents, facts).entries(),
         replay_safety=replay_safety(recovery, facts),
         pipelines=pipeline_entries(incidents, facts),
         muted_count=len(muted),
@@ -123,13 +138,6 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
     return pseudonyms.apply(report) if pseudonyms.changes_an_object or pipeline.dangling else report
 
 
-def _planned(facts: Facts) -> tuple[list[Incident], Reasons, list[Planned]]:
-    findings = apply_mutes(facts.findings.all, facts)[0]
-    reasons = Reasons(findings, facts)
-    incidents = find_incidents(findings, facts, reasons.matcher)
-    return incidents, reasons, plan_recovery(incidents, facts, reasons, MissedWindows(incidents, facts))
-
-
 def build_script(report: Report, facts: Facts) -> str:
     """For the report's first incident."""
     from pipeline_guardian.recovery.script import fix_script
@@ -137,38 +145,39 @@ def build_script(report: Report, facts: Facts) -> str:
     if not report.incidents:
         return "-- No incident was found in this evidence, so there is nothing to run. That does not prove health.\n"
     first = report.incidents[0]
-    steps = [planned for planned in _planned(facts)[2] if planned.incident.id == first.id]
-    return fix_script(steps, first.title or first.origin, facts)
+    steps = [planned for planned in _analyze(facts).recovery if planned.incident.id == first.id]
+    return fix_script(steps, first.title, facts)
 
 
 def findings_on(subject: Object, facts: Facts) -> list[FindingEntry]:
     """The same entries that the whole report has for this object."""
-    incidents, reasons, recovery = _planned(facts)
-    return [entry for entry in _finding_entries(incidents, reasons, recovery) if entry.node_id == subject.id]
+    return [entry for entry in _finding_entries(_analyze(facts)) if entry.node_id == subject.id]
 
 
-def _changes_not_seen(incidents: list[Incident], reasons: Reasons, facts: Facts) -> list[Gap]:
+def _changes_not_seen(incidents: list[Incident], finder: ReasonFinder, facts: Facts) -> list[Gap]:
     """One query serves every incident, and reaches back to the earliest."""
-    faults = (reasons.matcher.faults.get(each.origin) for each in incidents if each.severity > Severity.LOW)
-    starts = [each.window.after or each.window.before - DAY for each in faults if each and each.window]
+    faults = (finder.matcher.faults.get(incident.origin) for incident in incidents if incident.severity > Severity.LOW)
+    starts = [fault.window.after or fault.window.before - DAY for fault in faults if fault and fault.window]
     if "query_history" in facts.evidence.coverage or not starts:
         return []
     # A suspension may be far older than the fault that it led to.
-    tasks = (one.subject for each in incidents for one in each.findings if one.code is Code.TASK_SUSPENDED)
-    starts += (each.suspended_on - MINUTE for each in tasks if isinstance(each, Task) and each.suspended_on)
+    findings = (finding for incident in incidents for finding in incident.findings)
+    tasks = (finding.subject for finding in findings if finding.code is Code.TASK_SUSPENDED)
+    starts += (task.suspended_on - MINUTE for task in tasks if isinstance(task, Task) and task.suspended_on)
     remedy = f"Supply the result of: {statements_since(min(starts))}"
-    return [remark("Not supplied, so who changed what was not checked", remedy, "`query_history`")]
+    return [remark("Not supplied, so who changed what was not checked", remedy, dataset_subject("query_history"))]
 
 
-def _finding_entries(incidents: list[Incident], reasons: Reasons, recovery: list[Planned]) -> list[FindingEntry]:
+def _finding_entries(analysis: _Analysis) -> list[FindingEntry]:
     checks: dict[object, str] = {}
-    for each in (each for each in recovery if each.step.phase <= Phase.CHECK):
-        action = each.action
-        for key in (*each.findings, each.incident.id):
-            checks.setdefault(key, action)
-    ordered = ((finding, incident) for incident in incidents for finding in incident.findings)
+    for planned in analysis.recovery:
+        if planned.step.phase <= Phase.CHECK:
+            action = planned.action
+            for key in (*planned.findings, planned.incident.id):
+                checks.setdefault(key, action)
+    ordered = ((finding, incident) for incident in analysis.incidents for finding in incident.findings)
     return [
-        _finding(finding, incident, rank, reasons, checks.get(finding) or checks[incident.id])
+        _finding(finding, incident, rank, analysis.finder, checks.get(finding) or checks[incident.id])
         for rank, (finding, incident) in enumerate(ordered, 1)
     ]
 
@@ -184,10 +193,11 @@ def _verdict(incidents: list[Incident]) -> Verdict:
 
 
 def _incident(
-    incident: Incident, chains: Chains, facts: Facts, previous: Previous | None, reasons: Reasons, missed: MissedWindows
+    incident: Incident, analysis: _Analysis, chains: Chains, previous: PreviousReport | None, facts: Facts
 ) -> IncidentEntry:
+    finder, missed = analysis.finder, analysis.missed
     origin, deadline = incident.origin, incident.deadline(facts.now)
-    matched_changes, model = matched_changes_of(incident, reasons), origin.subject.model
+    matched_changes, model = matched_changes_of(incident, finder), origin.subject.model
     return IncidentEntry(
         id=incident.id,
         origin=origin.subject.id,
@@ -198,31 +208,31 @@ def _incident(
         deadline=iso_or_none(deadline.at if deadline else None),
         owner=facts.settings.about(origin.subject.id).owner or (model.owner if model else None) or origin.subject.owner,
         findings=[finding_id(finding) for finding in incident.findings],
-        affected_count=incident.radius.count,
-        affected=incident.radius.objects,
-        endpoint_count=incident.radius.endpoint_count,
-        endpoints=incident.radius.endpoints,
+        affected_count=incident.affected.count,
+        affected=incident.affected.objects,
+        endpoint_count=incident.affected.endpoint_count,
+        endpoints=incident.affected.endpoints,
         deadline_reason=deadline.reason if deadline else None,
-        fixed_by=reasons.remedy(origin).fixed_by,
+        fixed_by=finder.remedy(origin).fixed_by,
         shared_cause=incident.shared[0] if incident.shared else None,
         path_count=_decimal(chains.counts[incident.id]),
         status=previous.status(incident) if previous else None,
         escalated=previous.escalated(incident) if previous else None,
-        summary=summary(incident, matched_changes, reasons, facts),
+        summary=summary(incident, matched_changes, finder, facts),
         changes=list(map(change_entry, matched_changes)),
-        deployed_fix=fix_entry(reasons.matcher.deployed_fix(origin)),
+        deployed_fix=fix_entry(finder.matcher.deployed_fix(origin)),
         failing_statement=failing_statement_entry(incident, facts),
         shared_resource=shared_resource(incident, facts),
         title=title(incident, matched_changes, facts),
-        reason=reason(incident, matched_changes, reasons, facts),
+        reason=reason(incident, matched_changes, finder, facts),
         missed_windows=missed.entries(incident),
         missed_window_count=len(missed.of(incident)),
-        timeline=timeline(incident, matched_changes, reasons, facts),
+        timeline=timeline(incident, matched_changes, finder, facts),
         model_file=model.file if model and model.file else UNSET,
     )
 
 
-def _finding(finding: Finding, incident: Incident, rank: int, reasons: Reasons, first_check: str) -> FindingEntry:
+def _finding(finding: Finding, incident: Incident, rank: int, finder: ReasonFinder, first_check: str) -> FindingEntry:
     signal, explainer, failure = finding.signal, incident.explained_by.get(finding), finding.signal.failure
     quoted = Quoted(
         error_code=(failure.code or None) if failure else None,
@@ -240,7 +250,7 @@ def _finding(finding: Finding, incident: Incident, rank: int, reasons: Reasons, 
         cause=signal.cause.value,
         evidence=finding.evidence,
         confidence=signal.confidence,
-        unknowns=reasons.still_unknown(finding),
+        unknowns=finder.still_unknown(finding),
         recovery_rank=rank,
         read_only_action=first_check,
         incident=incident.id,
@@ -258,9 +268,7 @@ def _chain(chain: Chain, codes: dict[str, list[str]], facts: Facts) -> ChainEntr
     return ChainEntry(
         endpoint=chain.nodes[-1],
         classification="dependency_order_not_proven_causality",
-        nodes=[
-            ChainNode(node_id=node, kind=facts.pipeline[node].kind, findings=list(codes[node])) for node in chain.nodes
-        ],
+        nodes=[ChainNode(node, facts.pipeline[node].kind, list(codes[node])) for node in chain.nodes],
         path_count=_decimal(chain.path_count),
         incident=chain.incident,
         cycles=list(chain.cycles),
@@ -268,16 +276,8 @@ def _chain(chain: Chain, codes: dict[str, list[str]], facts: Facts) -> ChainEntr
 
 
 def _ingestion(evidence: Evidence, *, partial: bool) -> Ingestion:
-    return Ingestion(
-        integrity=evidence.integrity,
-        partial=partial,
-        datasets={
-            name: DatasetEntry(
-                rows=each.rows,
-                status=each.status,
-                since=iso_or_none(each.since),
-                through=iso_or_none(each.through),
-            )
-            for name, each in evidence.coverage.items()
-        },
-    )
+    datasets = {
+        name: DatasetEntry(covered.rows, covered.status, iso_or_none(covered.since), iso_or_none(covered.through))
+        for name, covered in evidence.coverage.items()
+    }
+    return Ingestion(integrity=evidence.integrity, partial=partial, datasets=datasets)

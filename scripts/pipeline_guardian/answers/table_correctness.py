@@ -21,13 +21,16 @@ def _evidenced(why: str) -> TableProperty:
 
 
 def _contradicted(why: Finding | str) -> TableProperty:
-    return TableProperty(
-        status="contradicted", evidence=why if isinstance(why, str) else f"{why.code} on {why.subject.id}"
-    )
+    evidence = why if isinstance(why, str) else f"{why.code} on {why.subject.id}"
+    return TableProperty(status="contradicted", evidence=evidence)
 
 
 def _unknown(needs: str) -> TableProperty:
     return TableProperty(status="unknown", evidence=f"needs {needs}")
+
+
+def _first_serious(findings: Iterable[Finding | None]) -> Finding | None:
+    return next((finding for finding in findings if finding and finding.signal.severity >= Severity.HIGH), None)
 
 
 def _last_run(writer: Object) -> Run | Load | None:
@@ -36,26 +39,24 @@ def _last_run(writer: Object) -> Run | Load | None:
     return writer.loads.recent[-1] if isinstance(writer, Pipe) and writer.loads.recent else None
 
 
-class Properties:
+class AffectedTables:
     def __init__(self, incidents: list[Incident], facts: Facts) -> None:
         self._facts = facts
-        findings = [
-            each for incident in incidents for each in incident.findings if each.signal.severity >= Severity.HIGH
-        ]
+        affecting = (incident for incident in incidents if incident.severity > Severity.LOW)
         self._incident_of = self._below(
-            (each.subject, incident)
-            for incident in incidents
-            if incident.severity > Severity.LOW
-            for each in incident.findings
+            (finding.subject, incident) for incident in affecting for finding in incident.findings
         )
-        self._losses = self._below((each.subject, each) for each in findings if Trait.LOSES_DATA in each.traits)
+        findings = (finding for incident in incidents for finding in incident.findings)
+        losses = (finding for finding in findings if Trait.LOSES_DATA in finding.traits)
+        self._losses = self._below((loss.subject, loss) for loss in losses if loss.signal.severity >= Severity.HIGH)
 
     def _below(self, seeds: Iterable[tuple[Object, Any]]) -> dict[str, Any]:
         pipeline = self._facts.pipeline
-        return pipeline.spread(seeds, lambda each: pipeline.after(each, Object))
+        return pipeline.spread(seeds, lambda obj: pipeline.after(obj, Object))
 
     def entries(self) -> list[AffectedTable]:
-        tables = (each for node in self._facts.pipeline.rank if isinstance(each := self._facts.pipeline[node], Stored))
+        pipeline = self._facts.pipeline
+        tables = (table for node in pipeline.rank if isinstance(table := pipeline[node], Stored))
         return [self._entry(table, self._incident_of[table.id]) for table in tables if table.id in self._incident_of]
 
     def _entry(self, table: Stored, incident: Incident) -> AffectedTable:
@@ -89,12 +90,11 @@ class Properties:
         return [table] if isinstance(table, DynamicTable) else self._facts.pipeline.before(table, Object)
 
     def _serious(self, objects: Iterable[Object], wanted: Code | Trait) -> Finding | None:
-        found = (finding for each in objects for finding in self._facts.all_found(each, wanted))
-        return next((each for each in found if each.signal.severity >= Severity.HIGH), None)
+        return _first_serious(finding for subject in objects for finding in self._facts.all_found(subject, wanted))
 
     def _ran(self, table: Stored) -> TableProperty:
         writers = self._writers(table)
-        short_of_it = [each for each in writers if table.id not in self._facts.derived.delivered_despite(each)]
+        short_of_it = [writer for writer in writers if table.id not in self._facts.derived.delivered_despite(writer)]
         if fault := self._serious(short_of_it, Trait.DOES_NOT_RUN):
             return _contradicted(fault)
         if writers and not short_of_it:
@@ -107,20 +107,21 @@ class Properties:
     def _arrived(self, table: Stored, onset: Instant | None) -> TableProperty:
         facts = self._facts
         counted = [table, *facts.pipeline.before(table, Pipe)]
-        if rows := sum(n for each in counted for start, n in deliveries(each)[0].items() if onset and start >= onset):
+        delivered = (delivery for obj in counted for delivery in deliveries(obj)[0].items())
+        if rows := sum(count for start, count in delivered if onset and start >= onset):
             return _evidenced(f"{rows:,} rows since the onset")
         stops = [facts.outages.own(table.id), *(arrival.stop for arrival in facts.outages.reaching(table.id))]
-        stop = next((each for each in stops if each and each.signal.severity >= Severity.HIGH), None)
+        stop = _first_serious(stops)
         return _contradicted(stop) if stop else _unknown("row counts from copy history, refreshes or TABLE_DML_HISTORY")
 
     def _complete(self, table: Stored) -> TableProperty:
-        wrong = disagreements(table, self._facts)
-        if any((each.target_count or 0) < (each.source_count or 0) for each in wrong if each.count_variance):
+        wrong = [comparison for comparison in disagreements(table, self._facts) if comparison.count_variance]
+        if any((comparison.target_count or 0) < (comparison.source_count or 0) for comparison in wrong):
             return _contradicted("it has fewer rows than its source")
         if loss := self._losses.get(table.id):
             return _contradicted(loss)
-        counts = [each for each in compared(table) if each.count_variance is not None]
-        agree = counts and not any(each.count_variance for each in wrong)
+        counts = [comparison for comparison in compared(table) if comparison.count_variance is not None]
+        agree = counts and not wrong
         return _evidenced("its row counts match the source's") if agree else _unknown("the source's row count")
 
     def _valid(self, table: Stored) -> TableProperty:
@@ -130,34 +131,31 @@ class Properties:
         if rejected and rejected.signal.cause in (Cause.DATA_FORMAT, Cause.CONSTRAINT):
             return _contradicted(rejected)
         checks = table.counts.duplicates
-        return (
-            _evidenced("no duplicates were counted")
-            if checks and not any(each.count for each in checks)
-            else _unknown("a duplicate count")
-        )
+        if checks and not any(check.count for check in checks):
+            return _evidenced("no duplicates were counted")
+        return _unknown("a duplicate count")
 
     def _correct(self, table: Stored) -> TableProperty:
         failed = table.counts.failed_assertions
         if failed is None:
             return _unknown("the team's own tests, as failed_assertions")
-        return (
-            _contradicted(f"{failed} of the team's tests failed") if failed else _evidenced("the team's tests passed")
-        )
+        if failed:
+            return _contradicted(f"{failed} of the team's tests failed")
+        return _evidenced("the team's tests passed")
 
     def _reconciled(self, table: Stored) -> TableProperty:
         if fault := self._facts.found(table, Code.RECONCILIATION_VARIANCE):
             return _contradicted(fault)
-        return (
-            _evidenced("it agrees with its source") if compared(table) else _unknown("counts or totals from the source")
-        )
+        if compared(table):
+            return _evidenced("it agrees with its source")
+        return _unknown("counts or totals from the source")
 
     def _fresh(self, table: Stored, lag: float | None, required: float | None, target: float | None) -> TableProperty:
         facts = self._facts
         starved = (
             arrival.stop for arrival in facts.outages.reaching(table.id) if isinstance(table, Table) and not required
         )
-        late = self._serious([table], Trait.DATA_IS_LATE)
-        if fault := late or next((each for each in starved if each.signal.severity >= Severity.HIGH), None):
+        if fault := self._serious([table], Trait.DATA_IS_LATE) or _first_serious(starved):
             return _contradicted(fault)
         limit, age = required or target, facts.data_ages.get(table.id)
         if limit and lag is not None and lag <= limit and age and not age.at_least:

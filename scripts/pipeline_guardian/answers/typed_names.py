@@ -9,12 +9,12 @@ from pipeline_guardian.model.settings import matches
 _SUGGESTIONS = 3
 
 
-def unknown(what: str, typed: str, known: Collection[str]) -> EvidenceError:
+def unknown(what: str, typed: str, names: Collection[str]) -> EvidenceError:
     """A name may be typed without its database or schema, so ends are compared too."""
     parts = typed.count(".") + 1
-    by_end = {".".join(each.upper().split(".")[-parts:]): each for each in sorted(known, reverse=True)}
-    alike = [by_end[each] for each in get_close_matches(typed.upper(), by_end, n=_SUGGESTIONS)]
-    containing = [each for end, each in by_end.items() if typed.upper() in end]
+    by_end = {".".join(name.upper().split(".")[-parts:]): name for name in sorted(names, reverse=True)}
+    alike = [by_end[end] for end in get_close_matches(typed.upper(), by_end, n=_SUGGESTIONS)]
+    containing = [name for end, name in by_end.items() if typed.upper() in end]
     suggestions = list(dict.fromkeys(alike + containing))[:_SUGGESTIONS]
     hint = f" Did you mean {', '.join(suggestions)}?" if suggestions else ""
     return EvidenceError(f"there is no {what} called {typed!r}.{hint}")

@@ -12,7 +12,7 @@ from pipeline_guardian.model.changes import WAREHOUSE_SIZES, Action, Change, Dom
 from pipeline_guardian.model.failures import Cause, Sign
 from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.names import Name, may_be_the_same
-from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Stream, Task, history_of
+from pipeline_guardian.model.objects import DynamicTable, Pipe, Runner, Stream, Task, View, history_of
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.sql.tokens import Tokens, tokenize
@@ -36,16 +36,22 @@ class CandidateChange(Struct, frozen=True):
     def change(self) -> Change:
         return self.event.change
 
+    @property
+    def _message(self) -> str:
+        return self.fault.failure.message
+
+    def contains(self, name: Name) -> bool:
+        """The object of this name is the one in `use`, or lies in it."""
+        return name[: len(self.use.name)] == self.use.name
+
     def covers(self, named: Use) -> bool:
         """It changed the object in the error, or all that its schema or database holds."""
         change = self.change
         if self.use.relation is not Relation.LIVES_IN:
             return named.domain.namespace is change.domain.namespace and may_be_the_same(named.name, change.name)
         if change.on_all:
-            return (
-                named.domain.namespace is change.on_all.namespace and named.name[: len(self.use.name)] == self.use.name
-            )
-        return bool(change.name) and named.name[: len(self.use.name)] == self.use.name
+            return named.domain.namespace is change.on_all.namespace and self.contains(named.name)
+        return bool(change.name) and self.contains(named.name)
 
     def is_named(self) -> bool:
         """The error names what it changed."""
@@ -71,19 +77,18 @@ class CandidateChange(Struct, frozen=True):
             return False
         if fault.is_refused or not any(map(self.covers, fault.unreachable)):
             return False
-        runs = fault.runs or [each for each in subject.history.failures.sample if each.finished >= self.event.at]
+        runs = fault.runs or [run for run in subject.history.failures.sample if run.finished >= self.event.at]
         rebuilds = fault.rebuilds_of(self.change.domain, self.change.name, self.log)
-        caught_one = any(each.overlaps(run) for each in rebuilds if each.gone == self.event for run in runs)
-        return caught_one and any(each.overlaps(runs[-1]) for each in rebuilds)
+        caught_one = any(rebuild.overlaps(run) for rebuild in rebuilds if rebuild.gone == self.event for run in runs)
+        return caught_one and any(rebuild.overlaps(runs[-1]) for rebuild in rebuilds)
 
     def is_an_unfinished_rebuild(self) -> bool:
         """The job has always brought the object back, and this time it has not."""
         if self.change.action not in TAKES_THE_NAME or not self.is_named():
             return False
-        later = (each for each in self.log.on(self.change.domain, self.change.name) if each.at > self.event.at)
-        return not any(map(creates, later)) and bool(
-            self.fault.rebuilds_of(self.change.domain, self.change.name, self.log)
-        )
+        domain, name = self.change.domain, self.change.name
+        later = (event for event in self.log.on(domain, name) if event.at > self.event.at)
+        return not any(map(creates, later)) and bool(self.fault.rebuilds_of(domain, name, self.log))
 
     def may_be_the_first(self) -> bool:
         """It creates an object, and nothing shows an earlier one, or a run that worked."""
@@ -95,7 +100,7 @@ class CandidateChange(Struct, frozen=True):
         # Only a task can be created before what it uses. Under anything else, a newer object has replaced one.
         is_plain = change.action is Action.CREATE and self.is_a_statement() and isinstance(fault.subject, Task)
         came_first = self.use.relation is Relation.ITSELF or self.event.at <= (fault.subject.created_on or 0.0)
-        has_no_past = all(each.at >= self.event.at for each in self.log.on(self.use.domain, self.use.name))
+        has_no_past = all(event.at >= self.event.at for event in self.log.on(self.use.domain, self.use.name))
         return (is_plain or came_first) and has_no_past
 
     def may_have_set_the_lag(self) -> bool:
@@ -105,7 +110,7 @@ class CandidateChange(Struct, frozen=True):
     def stopped_it(self) -> bool:
         """Pausing a schema or the account stops its own pipes, and nothing else."""
         subject = self.fault.subject
-        is_paused_with_it = isinstance(subject, Pipe) and subject.name[: len(self.use.name)] == self.use.name
+        is_paused_with_it = isinstance(subject, Pipe) and self.contains(subject.name)
         by_choice = not self.fault.causes.isdisjoint((Cause.OPERATOR, Cause.UNKNOWN))
         return by_choice and (self.use.relation is Relation.ITSELF or is_paused_with_it)
 
@@ -114,15 +119,14 @@ class CandidateChange(Struct, frozen=True):
         return self.change.value is not None and int(self.change.value) < _DEFAULT_EXTENSION_DAYS
 
     def limits_the_spent_monitor(self) -> bool:
-        known = self.fault.facts.evidence.activity.monitors.get(self.change.name[-1])
-        has_room = known and known.used is not None and self.change.value and known.used < int(self.change.value) / 2
+        monitor, quota = self.fault.facts.evidence.activity.monitors.get(self.change.name[-1]), self.change.value
+        has_room = monitor and monitor.used is not None and quota and monitor.used < int(quota) / 2
         return self.change.domain is Domain.MONITOR and not has_room and self.is_not_ruled_out()
 
     def changes_the_way_to_the_files(self) -> bool:
         is_about_access = self.change.action is Action.SET_ACCESS or self.change.domain is Domain.INTEGRATION
-        return self.change.domain is not Domain.FILE_FORMAT and (
-            not is_about_access or Cause.STAGE_ACCESS in self.fault.causes or Cause.NOT_RECEIVED in self.fault.causes
-        )
+        cannot_reach_them = not self.fault.causes.isdisjoint((Cause.STAGE_ACCESS, Cause.NOT_RECEIVED))
+        return self.change.domain is not Domain.FILE_FORMAT and (not is_about_access or cannot_reach_them)
 
     def changes_how_files_are_read(self) -> bool:
         return self.change.domain is Domain.FILE_FORMAT or self.change.action is Action.SET_FORMAT
@@ -146,9 +150,9 @@ class CandidateChange(Struct, frozen=True):
         if change.domain is Domain.ROLE:
             return change.grantee == self.use.name[-1]
         if change.domain is Domain.ACCOUNT:
-            return any(each in fault.failure.message.upper() for each in change.privileges)
+            return any(privilege in fault.failure.message.upper() for privilege in change.privileges)
         uses = [use for use in fault.named or fault.uses if self.covers(use)] if change.on_all else [self.use]
-        needed = {each for use in uses for each in privileges_needed(use, fault.subject, fault.statements)}
+        needed = {privilege for use in uses for privilege in privileges_needed(use, fault.subject, fault.statements)}
         is_unknown = self.use not in fault.known_uses or (not fault.statements and self.use.relation is Relation.WRITES)
         is_enough = is_unknown or not {"ALL", "OWNERSHIP", "READ", *needed}.isdisjoint(change.privileges)
         return is_enough and self.is_not_ruled_out()
@@ -166,7 +170,7 @@ class CandidateChange(Struct, frozen=True):
     def _table_of_the_column(self) -> Name | None:
         """The table that the failing SQL gave the alias in the error."""
         alias = self.fault.column[-2:-1]
-        for tokens in (Tokens(tokenize(each.source)) for each in self.fault.statements if alias):
+        for tokens in (Tokens(tokenize(statement.source)) for statement in self.fault.statements if alias):
             for index, token in enumerate(tokens.items):
                 is_a_table = tokens.word(index - 1) in ("FROM", "JOIN", "INTO", "USING", "UPDATE") and token.parts
                 if is_a_table and alias in (token.parts[-1:], tokens[tokens.skip(index + 1, "AS")].parts):
@@ -178,31 +182,24 @@ class CandidateChange(Struct, frozen=True):
         table = next((use for use in self.fault.uses if aliased and may_be_the_same(use.name, aliased)), None)
         if table is None or table.name == self.use.name:
             return True
-        behind = (
-            pipeline.upstream([found.id])
-            if (found := pipeline.find(table.name)) and found.kind in ("VIEW", "STREAM")
-            else ()
-        )
+        found = pipeline.find(table.name)
+        behind = pipeline.upstream([found.id]) if isinstance(found, View | Stream) else ()
         return any(pipeline[node].name == self.use.name for node in behind)
 
     def may_have_changed_the_columns(self) -> bool:
         """Not if it is known to have the column that the error misses."""
         column = self.fault.column[-1] if self.fault.failure.named("identifier") else None
         statement = self.event.statement or ""
-        lists_it = (
-            column is not None
-            and " AS " not in statement.upper()
-            and any(each.parts == (column,) for each in tokenize(statement))
-        )
+        may_list_columns = column is not None and " AS " not in statement.upper()
+        lists_it = may_list_columns and any(token.parts == (column,) for token in tokenize(statement))
         has_it = column in self.fault.facts.evidence.activity.columns.get(self.use.name, ())
         return not lists_it and not has_it and self._may_hold_the_column()
 
     def upsets_the_count(self) -> bool:
         """More values than columns follow from a wider source or a narrower target, and fewer from the reverse."""
-        message = self.fault.failure.message
-        if found := _COUNTS.search(message):
+        if found := _COUNTS.search(self._message):
             wanted, given = map(int, filter(None, found.groups()))
-        elif found := _COUNTS_OF_A_LOAD.search(message):
+        elif found := _COUNTS_OF_A_LOAD.search(self._message):
             given, wanted = map(int, found.groups())
         else:
             return not self.fault.column
@@ -210,7 +207,7 @@ class CandidateChange(Struct, frozen=True):
         return (given > wanted) == (widens != (self.use.relation is Relation.WRITES))
 
     def adds_a_column_too_many(self) -> bool:
-        return self.upsets_the_count() or (self.is_named() and "ambiguous" in self.fault.failure.message)
+        return self.upsets_the_count() or (self.is_named() and "ambiguous" in self._message)
 
     def removes_the_column(self) -> bool:
         if self.is_named():
@@ -219,45 +216,33 @@ class CandidateChange(Struct, frozen=True):
 
     def changes_what_fits(self) -> bool:
         """Snowflake lets a text column only grow, and a number change its precision."""
-        is_too_big = bool(_TOO_BIG.search(self.fault.failure.message))
+        is_too_big = bool(_TOO_BIG.search(self._message))
         if self.use.relation is not Relation.WRITES:
             return is_too_big and self.is_named()
-        return (
-            is_too_big
-            and (self.change.value or "").startswith(_NUMBER_TYPES)
-            and (self.is_named() or not self.fault.column)
-        )
+        is_a_number = (self.change.value or "").startswith(_NUMBER_TYPES)
+        return is_too_big and is_a_number and (self.is_named() or not self.fault.column)
 
     def refuses_the_row(self) -> bool:
-        is_a_check = "check constraint" in self.fault.failure.message.lower()
+        is_a_check = "check constraint" in self._message.lower()
         if self.change.action is Action.ADD_CONSTRAINT:
             return is_a_check
-        return (
-            self.fault.failure.sign is not Sign.DUPLICATE_ROWS
-            and not is_a_check
-            and (self.is_named() or not self.fault.column)
-        )
+        is_a_duplicate = self.fault.failure.sign is Sign.DUPLICATE_ROWS
+        return not is_a_duplicate and not is_a_check and (self.is_named() or not self.fault.column)
 
     def redefines_the_target(self) -> bool:
         """The error is about a limit of the column, and not about the value alone."""
-        message = self.fault.failure.message
-        return (
-            self.is_a_statement()
-            and bool(_TOO_BIG.search(message) or "non-nullable" in message)
-            and self.is_not_ruled_out()
-        )
+        is_about_a_limit = bool(_TOO_BIG.search(self._message)) or "non-nullable" in self._message
+        return self.is_a_statement() and is_about_a_limit and self.is_not_ruled_out()
 
     def shrinks_the_warehouse(self) -> bool:
         """Where the earlier size is unknown, only a small new size can be taken for a cut."""
         before, after = self.log.resized(self.event)
-        if after is None or (
-            Cause.WAREHOUSE in self.fault.causes and "memory" not in self.fault.failure.message.lower()
-        ):
+        if after is None or (Cause.WAREHOUSE in self.fault.causes and "memory" not in self._message.lower()):
             return False
         return WAREHOUSE_SIZES.index(after) < WAREHOUSE_SIZES.index(before or "Medium")
 
     def sets_the_timeout_that_was_hit(self) -> bool:
-        said, value = _TIMEOUT.search(self.fault.failure.message), self.change.value
+        said, value = _TIMEOUT.search(self._message), self.change.value
         return value is not None and (said is None or said[1].replace(",", "") == value)
 
     def sets_the_spent_monitor(self) -> bool:
@@ -266,9 +251,9 @@ class CandidateChange(Struct, frozen=True):
 
     def stops_the_warehouse(self) -> bool:
         """One that resumes by itself is stopped by a suspension only if that cancelled the run."""
-        known = self.fault.facts.evidence.activity.warehouses.get(self.change.name[-1])
-        stays_down = self.change.action is Action.STOP_AUTO_RESUME or not (known and known.auto_resume)
-        message = self.fault.failure.message.lower()
+        warehouse = self.fault.facts.evidence.activity.warehouses.get(self.change.name[-1])
+        stays_down = self.change.action is Action.STOP_AUTO_RESUME or not (warehouse and warehouse.auto_resume)
+        message = self._message.lower()
         is_about_its_state = any(word in message for word in ("suspended", "resume", "cancel", "no active"))
         return is_about_its_state and (stays_down or "cancel" in message or "was suspended" in message)
 
@@ -277,13 +262,9 @@ class CandidateChange(Struct, frozen=True):
 
     def is_the_code_that_failed(self) -> bool:
         """A column error in one procedure is not the doing of another."""
-        place, subject = self.fault.place, self.fault.subject
-        if self.use.relation is Relation.ITSELF and not (
-            isinstance(subject, Runner | Pipe)
-            and (self.is_a_statement() or self.fault.finding.traits & (Trait.FAILED | Trait.WRITES_NOTHING))
-        ):
+        fault, failing = self.fault, self.fault.failing_statement
+        may_be_its_code = self.is_a_statement() or fault.finding.traits & (Trait.FAILED | Trait.WRITES_NOTHING)
+        if self.use.relation is Relation.ITSELF and not (isinstance(fault.subject, Runner | Pipe) and may_be_its_code):
             return False
-        called = (
-            {place.procedure} if place and place.procedure and self.fault.failure.cause is Cause.SCHEMA_CHANGE else None
-        )
-        return self.change.domain is not Domain.PROCEDURE or called is None or self.use.name in called
+        procedure = failing.procedure if failing and fault.failure.cause is Cause.SCHEMA_CHANGE else None
+        return self.change.domain is not Domain.PROCEDURE or not procedure or self.use.name == procedure

@@ -29,29 +29,24 @@ def undrop_for(matched: MatchedChange) -> Undrop | None:
     """A replace is undone only for a stream, which needs the old table, and only if it was no routine rebuild."""
     candidate, event = matched.candidate, matched.event
     change, facts = event.change, candidate.fault.facts
-    is_lost_to_a_stream = (
-        change.action in _MAKES_A_NEW_ONE
-        and isinstance(candidate.fault.subject, Stream)
-        and change.domain is Domain.TABLE
-    )
+    is_a_new_table = change.action in _MAKES_A_NEW_ONE and change.domain is Domain.TABLE
+    is_lost_to_a_stream = is_a_new_table and isinstance(candidate.fault.subject, Stream)
     if change.domain not in _CAN_BE_UNDROPPED or not (change.action is Action.DROP or is_lost_to_a_stream):
         return None
     if matched.is_a_rebuild:
         return None
     name = changed_name(candidate)
-    others = [each for each in candidate.log.on(change.domain, name) if each != event]
-    replaces = [each for each in others if each.change.action in (Action.REPLACE, Action.DROP, Action.UNDROP)]
-    later = [each for each in replaces if each.at > event.at]
-    was_routine = any(each.change.action is not Action.DROP and each not in later for each in replaces)
-    if change.other or was_routine or any(each.change.action is Action.UNDROP for each in later):
+    others = [other for other in candidate.log.on(change.domain, name) if other != event]
+    replaces = [other for other in others if other.change.action in (Action.REPLACE, Action.DROP, Action.UNDROP)]
+    later = [other for other in replaces if other.at > event.at]
+    was_routine = any(other.change.action is not Action.DROP and other not in later for other in replaces)
+    if change.other or was_routine or any(other.change.action is Action.UNDROP for other in later):
         return None
     table = facts.pipeline.find(name) if change.domain.namespace is Domain.TABLE else None
     retention = table.retention if isinstance(table, Table) and table.retention is not None else DAY
     if not retention or (table and table.kind not in (Kind.TABLE, Kind.DYNAMIC_TABLE)):
         return None
-    is_replaced = is_lost_to_a_stream or any(
-        each.at > event.at and each.change.action in _MAKES_A_NEW_ONE for each in others
-    )
+    was_made_again = any(other.at > event.at and other.change.action in _MAKES_A_NEW_ONE for other in others)
     label = object_of(candidate)
     deadline = Deadline(event.at + retention, f"the old {label} leaves Time Travel, and UNDROP stops working")
-    return Undrop(change.domain, name, label, deadline, is_replaced, needs_its_id=bool(later))
+    return Undrop(change.domain, name, label, deadline, is_lost_to_a_stream or was_made_again, needs_its_id=bool(later))

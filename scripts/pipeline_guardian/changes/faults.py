@@ -4,14 +4,13 @@ import re
 from functools import cache, cached_property
 
 from pipeline_guardian.changes.rebuilds import rebuilds_of
-from pipeline_guardian.changes.windows import Window, window_of
+from pipeline_guardian.changes.windows import ChangeWindow
 from pipeline_guardian.graph.error_objects import named_in, warehouse_refused
 from pipeline_guardian.graph.failing_statement import FailingStatement
 from pipeline_guardian.graph.uses import containers_of, direct_uses, uses_of
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.findings import Finding, Trait
-from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.names import may_be_the_same, name_as_given, qualify
 from pipeline_guardian.model.objects import Pipe, Runner, Stream, View
 from pipeline_guardian.model.patterns import regex
@@ -36,9 +35,10 @@ _TURNED_OFF = regex(r"is (?:not enabled|disabled)|no longer available", re.IGNOR
 
 
 class Fault:
-    def __init__(self, finding: Finding, facts: Facts) -> None:
-        self.finding, self.subject, self.facts = finding, finding.subject, facts
-        self.runs = self._failed_runs()
+    def __init__(self, finding: Finding, window: ChangeWindow, facts: Facts) -> None:
+        self.finding, self.subject, self.window, self.facts = finding, finding.subject, window, facts
+        is_a_failure = Trait.FAILED in finding.traits
+        self.runs = self.subject.history.streak.sample if is_a_failure and isinstance(self.subject, Runner) else ()
         self.rebuilds_of = cache(rebuilds_of)  # each DROP of a frequent job asks again
         # The first failure is the one that a change set off. A later one may have a cause of its own.
         first = self.runs[0].failure if self.runs else None
@@ -48,10 +48,6 @@ class Fault:
         self.causes = {finding.signal.cause} if same_error or not is_another else set()
         self.causes |= {self.failure.cause} - {Cause.UNKNOWN}
 
-    def _failed_runs(self) -> tuple[Run, ...]:
-        is_a_failure = isinstance(self.subject, Runner) and Trait.FAILED in self.finding.traits
-        return self.subject.history.streak.sample if isinstance(self.subject, Runner) and is_a_failure else ()
-
     def _error_behind_it(self) -> Failure | None:
         """A lag takes its cause from the object's own error. A stream's reader names the source that was replaced."""
         own = self.facts.found(self.subject, Trait.FAILED)
@@ -59,29 +55,24 @@ class Fault:
             return own.signal.failure
         readers = self.facts.derived.uses[self.subject.id].readers if isinstance(self.subject, Stream) else ()
         errors = filter(None, (self.facts.found(task, Trait.FAILED) for task in readers))
-        return next((each.signal.failure for each in errors if each.signal.cause is Cause.SOURCE_REPLACED), None)
+        return next((error.signal.failure for error in errors if error.signal.cause is Cause.SOURCE_REPLACED), None)
 
     @cached_property
-    def window(self) -> Window | None:
-        return window_of(self.finding, self.facts)
-
-    @cached_property
-    def place(self) -> FailingStatement | None:
-        places = (self.facts.derived.failing_statement(self.subject, run) for run in (*self.runs[:1], *self.runs[-1:]))
-        return next(filter(None, places), None)
+    def failing_statement(self) -> FailingStatement | None:
+        found = (self.facts.derived.failing_statement(self.subject, run) for run in (*self.runs[:1], *self.runs[-1:]))
+        return next(filter(None, found), None)
 
     @cached_property
     def statements(self) -> list[Statement]:
         """Those that can be at fault."""
-        if self.place is None:
-            body = self.facts.pipeline.bodies.get(self.subject.id)
-            return [each for each in body.statements if not each.in_handler] if body else []
-        return [*(() if self.failure.cause in _OF_ONE_STATEMENT else self.place.earlier), self.place.statement]
+        if (failing := self.failing_statement) is None:
+            return self.facts.pipeline.statements_of(self.subject, with_handlers=False)
+        return [*(() if self.failure.cause in _OF_ONE_STATEMENT else failing.earlier), failing.statement]
 
     @cached_property
     def known_uses(self) -> list[Use]:
-        facts = self.facts
-        uses = uses_of(self.subject, facts.pipeline, facts.evidence.activity, self.statements if self.place else None)
+        statements = self.statements if self.failing_statement else None
+        uses = uses_of(self.subject, self.facts.pipeline, self.facts.evidence.activity, statements)
         return [*uses, *containers_of(uses)]
 
     @cached_property
@@ -122,20 +113,21 @@ class Fault:
     def view(self) -> View | None:
         """The view whose own query failed."""
         outer = (use.name for use in reversed(self.named) if use not in self.unreachable)
-        views = (each for each in map(self.facts.pipeline.find, outer) if isinstance(each, View))
+        views = (obj for obj in map(self.facts.pipeline.find, outer) if isinstance(obj, View))
         return next(views, None) if "expansion of view" in self.failure.message else None
 
     @cached_property
     def acts_as(self) -> str | None:
         """The role that lacked the access. A view, and an owner's rights procedure, use their own owner's."""
-        inside = self.place.procedure if self.place and "owner's rights" in self.failure.message else None
-        owners = [each.owner for each in self.facts.evidence.procedures if inside and each.name == inside]
+        failing = self.failing_statement
+        inside = failing.procedure if failing and "owner's rights" in self.failure.message else None
+        owners = [procedure.owner for procedure in self.facts.evidence.procedures if procedure.name == inside]
         return next(filter(None, [self.view.owner if self.view else None, *owners, self.subject.owner]), None)
 
     @cached_property
     def direct_uses(self) -> set[Use]:
         """Without what lies behind a view, on which it needs no privilege."""
-        uses = list(direct_uses(self.subject, self.facts.pipeline, self.statements if self.place else None))
+        uses = list(direct_uses(self.subject, self.facts.pipeline, self.statements if self.failing_statement else None))
         return {*uses, *containers_of(uses), *(use for use in self.known_uses if use.relation is Relation.STREAMS_FROM)}
 
     @cached_property
@@ -145,8 +137,8 @@ class Fault:
 
     @cached_property
     def uses(self) -> list[Use]:
-        if change_hint := self.finding.signal.change_hint:
-            return list(dict.fromkeys([self.known_uses[0], *change_hint.uses]))
+        if hint := self.finding.signal.change_hint:
+            return list(dict.fromkeys([self.known_uses[0], *hint.uses]))
         roles = (Use(Relation.RUNS_AS, Domain.ROLE, (role,)) for role in sorted(self.roles))
         return list(dict.fromkeys([*self.known_uses, *self.named, *containers_of(self.named), *roles]))
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.rebuilds import TAKES_THE_NAME
 from pipeline_guardian.model.changes import Action
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Trait
@@ -49,7 +50,6 @@ class Mechanism(NamedTuple):
     effect: Effect | None = None
 
 
-_GONE = (Action.DROP, Action.RENAME)
 _NEW = (Action.REPLACE, Action.CREATE)
 _NEW_DEFINITION = (*_NEW, Action.REDEFINE, Action.SWAP)
 _DATA = Relation.READS | Relation.WRITES | Relation.STREAMS_FROM
@@ -75,7 +75,7 @@ HELD_A_LOCK = Mechanism(
     traits=Trait.RUNS_LONG,
 )
 RAN_DURING_A_REBUILD = Mechanism(
-    _GONE,
+    TAKES_THE_NAME,
     _ANYTHING_USED,
     _NO_ACCESS,
     "Nothing had that name until it was created again, and a failed run of {subject} overlaps that time.",
@@ -117,7 +117,7 @@ MECHANISMS = (
         effect=Effect.LEFT_SUSPENDED,
     ),
     Mechanism(
-        (Action.REMOVE_PREDECESSOR, *_GONE, Action.REPLACE),
+        (Action.REMOVE_PREDECESSOR, *TAKES_THE_NAME, Action.REPLACE),
         Relation.ITSELF | Relation.FOLLOWS,
         (Cause.GRAPH_CUT,),
         "That left {subject} with no predecessor, so Snowflake suspended it.",
@@ -148,7 +148,7 @@ MECHANISMS = (
     ),
     RAN_DURING_A_REBUILD,
     Mechanism(
-        _GONE,
+        TAKES_THE_NAME,
         _ANYTHING_USED,
         (*_NO_ACCESS, Cause.STAGE_CHANGED),
         "{subject} still uses it by that name.",

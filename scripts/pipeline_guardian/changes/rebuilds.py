@@ -40,9 +40,8 @@ def creates(event: Event) -> bool:
 
 def rebuilds_of(domain: Domain, name: Name, log: ChangeLog) -> list[Rebuild]:
     """Oldest first. To rename an object back is a repair."""
-    events = (
-        each for each in log.on(domain, name) if creates(each) or each.change.action in (*TAKES_THE_NAME, Action.UNDROP)
-    )
+    takes_or_restores = (*TAKES_THE_NAME, Action.UNDROP)
+    events = (event for event in log.on(domain, name) if creates(event) or event.change.action in takes_or_restores)
     found = [
         Rebuild(gone, back, log.ended(back))
         for gone, back in pairwise(events)
@@ -50,4 +49,4 @@ def rebuilds_of(domain: Domain, name: Name, log: ChangeLog) -> list[Rebuild]:
         and creates(back)
         and (back.change.other is None or back.change.other != gone.change.other)
     ]
-    return found if len(found) > 1 else [each for each in found if each.is_one_job]
+    return found if len(found) > 1 else [rebuild for rebuild in found if rebuild.is_one_job]

@@ -48,6 +48,7 @@ _WHAT_HAPPENED = {
     Action.UNSEEN_DDL: "{object} was altered by a statement that is not in the evidence",
     Action.HARMLESS: "{object} was altered",
 }
+_CAN_BE_SUSPENDED = (Domain.TASK, Domain.TASK_GRAPH, Domain.DYNAMIC_TABLE, Domain.WAREHOUSE)
 VERSION_CAVEAT = "TASK_VERSIONS names who resumed the graph, and when, which need not be who edited it."
 
 
@@ -65,11 +66,8 @@ def object_of(candidate: CandidateChange) -> str:
     name, facts, subject = changed_name(candidate), candidate.fault.facts, candidate.fault.subject
     if candidate.use == candidate.fault.uses[0]:
         return subject.id
-    node = (
-        facts.pipeline.find(name)
-        if (candidate.change.on_all or candidate.change.domain).namespace is Domain.TABLE and len(name) > 1
-        else None
-    )
+    is_a_table = (candidate.change.on_all or candidate.change.domain).namespace is Domain.TABLE
+    node = facts.pipeline.find(name) if is_a_table and len(name) > 1 else None
     return node.id if node else facts.mention(name) if name else "ACCOUNT"
 
 
@@ -86,12 +84,7 @@ def what_happened(candidate: CandidateChange) -> str:
         template = "{object} was created"
     elif change.action is Action.CREATE and isinstance(candidate.fault.subject, Stream):  # its source was there before
         template = _WHAT_HAPPENED[Action.REPLACE]
-    elif change.action is Action.SUSPEND and change.domain not in (
-        Domain.TASK,
-        Domain.TASK_GRAPH,
-        Domain.DYNAMIC_TABLE,
-        Domain.WAREHOUSE,
-    ):
+    elif change.action is Action.SUSPEND and change.domain not in _CAN_BE_SUSPENDED:
         template = "{object} was paused" if change.domain is Domain.PIPE else "The pipes in {object} were paused"
     return sentence_about(template, candidate)
 
@@ -123,9 +116,16 @@ def _value(candidate: CandidateChange) -> str:
     return value or "the default"
 
 
-def with_who_and_when(candidate: CandidateChange, *, opens_a_sentence: bool = True) -> str:
+def by_whom(candidate: CandidateChange) -> str:
+    """Empty unless the evidence shows who made the change."""
+    event = candidate.event
+    return f" by {candidate.fault.facts.mention(event.by)}" if event.by and event.source != "task_versions" else ""
+
+
+def with_who_and_when(candidate: CandidateChange) -> str:
+    """For the middle of a sentence."""
     event, words = candidate.event, what_happened(candidate)
-    if not opens_a_sentence and words.startswith(("The ", "A ", "Change ")):
+    if words.startswith(("The ", "A ", "Change ")):
         words = words[0].lower() + words[1:]
     user = candidate.fault.facts.mention(event.by) if event.by else None
     when = f" at {readable(event.at)}" if event.at else ""
@@ -133,4 +133,4 @@ def with_who_and_when(candidate: CandidateChange, *, opens_a_sentence: bool = Tr
         return f"{words}, in the version that {user} resumed{when}"
     if user and event.change.action is Action.HOLD_LOCK:
         return f"{words}, which {user} started{when}"
-    return words + (f" by {user}" if user else "") + when
+    return words + by_whom(candidate) + when

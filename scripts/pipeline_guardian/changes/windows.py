@@ -9,75 +9,71 @@ from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Loaded, Object, Pipe, Runner, Stream, Table, history_of
 from pipeline_guardian.model.times import HOUR, Instant, latest
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.pipe_delivery import last_delivery
+from pipeline_guardian.rules.signals.loads import last_delivery
 
 
-class Window(NamedTuple):
+class ChangeWindow(NamedTuple):
     # None when the evidence shows no good run.
     after: Instant | None
     before: Instant
 
 
-def window_of(finding: Finding, facts: Facts) -> Window | None:
+def window_of(finding: Finding, facts: Facts) -> ChangeWindow | None:
     """None when the fault has no time."""
-    each, onset = finding.subject, finding.signal.onset
-    if change_hint := finding.signal.change_hint:
-        return Window(change_hint.after, change_hint.before)
-    if isinstance(each, Stream):
-        return _of_a_stream(each, finding, facts)
-    if isinstance(each, Runner) and Trait.SUSPENDED in finding.traits:
-        return _of_a_suspension(each, onset, facts)
-    if isinstance(each, Pipe) and Trait.DOES_NOT_RUN in finding.traits:
-        checked_at = each.status.checked_at if each.status else None
-        if each.status and each.status.since:
-            return Window(last_delivery(each), each.status.since + thresholds.ONSET_SLACK)
-        return Window(last_delivery(each), checked_at) if checked_at else None
-    if isinstance(each, Table) and each.auto_refresh and Trait.STOPS_DELIVERY in finding.traits and each.seen_at:
-        return Window(each.auto_refresh.last_refreshed, each.seen_at)
+    subject, onset, traits = finding.subject, finding.signal.onset, finding.traits
+    if hint := finding.signal.change_hint:
+        return ChangeWindow(hint.after, hint.before)
+    if isinstance(subject, Stream):
+        return _of_a_stream(subject, finding, facts)
+    if isinstance(subject, Runner) and Trait.SUSPENDED in traits:
+        return _of_a_suspension(subject, onset, facts)
+    if isinstance(subject, Pipe) and Trait.DOES_NOT_RUN in traits:
+        checked_at = subject.status.checked_at if subject.status else None
+        if subject.status and subject.status.since:
+            return ChangeWindow(last_delivery(subject), subject.status.since + thresholds.ONSET_SLACK)
+        return ChangeWindow(last_delivery(subject), checked_at) if checked_at else None
+    if isinstance(subject, Table) and subject.auto_refresh and Trait.STOPS_DELIVERY in traits and subject.seen_at:
+        return ChangeWindow(subject.auto_refresh.last_refreshed, subject.seen_at)
     if onset is None:
         return None
-    if Trait.SOURCE_WENT_QUIET in finding.traits:
-        return Window(onset - thresholds.CHANGE_BEFORE, onset + thresholds.CHANGE_AFTER)
-    if isinstance(each, Runner) and Trait.FAILED in finding.traits and each.history.streak.sample:
-        success = each.history.last_success
-        return Window((success.began or None) if success else None, each.history.streak.sample[0].finished)
-    return _around(each, onset)
+    if Trait.SOURCE_WENT_QUIET in traits:
+        return ChangeWindow(onset - thresholds.CHANGE_BEFORE, onset + thresholds.CHANGE_AFTER)
+    if isinstance(subject, Runner) and Trait.FAILED in traits and subject.history.streak.sample:
+        success = subject.history.last_success
+        return ChangeWindow((success.began or None) if success else None, subject.history.streak.sample[0].finished)
+    return _around(subject, onset)
 
 
-def _around(each: Object, onset: Instant) -> Window:
+def _around(subject: Object, onset: Instant) -> ChangeWindow:
     """Behind the latest runs, only the hours are known."""
-    if isinstance(each, Loaded) and each.channels and each.channels.rejections:
-        return Window(each.channels.rejections.clean_before, onset + thresholds.ONSET_SLACK)
-    if isinstance(each, Loaded):
-        good = latest(
-            *(load.at for load in each.loads.every_load if load.outcome is Outcome.SUCCEEDED and load.at < onset)
-        )
-        return Window(good, onset + thresholds.ONSET_SLACK)
-    runs = each.history.recent if isinstance(each, Runner) else ()
+    if isinstance(subject, Loaded) and subject.channels and subject.channels.rejections:
+        return ChangeWindow(subject.channels.rejections.clean_before, onset + thresholds.ONSET_SLACK)
+    if isinstance(subject, Loaded):
+        loaded = (load.at for load in subject.loads.every_load if load.outcome is Outcome.SUCCEEDED)
+        good = max((at for at in loaded if at < onset), default=None)
+        return ChangeWindow(good, onset + thresholds.ONSET_SLACK)
+    runs = subject.history.recent if isinstance(subject, Runner) else ()
     if good := latest(*(run.began for run in runs if run.outcome is Outcome.SUCCEEDED and run.began < onset)):
         first_bad = next((run.finished for run in runs if run.began >= onset), onset)
-        return Window(good, first_bad)
-    hours = history_of(each).hours
+        return ChangeWindow(good, first_bad)
+    hours = history_of(subject).hours
     good = latest(*(hour.start for hour in hours if hour.succeeded and hour.start + HOUR <= onset))
-    return Window(good, onset + (HOUR if good else thresholds.ONSET_SLACK))
+    return ChangeWindow(good, onset + (HOUR if good else thresholds.ONSET_SLACK))
 
 
-def _of_a_suspension(each: Runner, onset: Instant | None, facts: Facts) -> Window | None:
-    if onset and onset in (each.suspended_on, each.created_on):
-        return Window(onset - thresholds.ONSET_SLACK, onset + thresholds.ONSET_SLACK)
-    runs = each.history.recent
-    return Window(runs[-1].began if runs else None, facts.now) if facts.now else None
+def _of_a_suspension(subject: Runner, onset: Instant | None, facts: Facts) -> ChangeWindow | None:
+    if onset and onset in (subject.suspended_on, subject.created_on):
+        return ChangeWindow(onset - thresholds.ONSET_SLACK, onset + thresholds.ONSET_SLACK)
+    runs = subject.history.recent
+    return ChangeWindow(runs[-1].began if runs else None, facts.now) if facts.now else None
 
 
-def _of_a_stream(stream: Stream, finding: Finding, facts: Facts) -> Window | None:
+def _of_a_stream(stream: Stream, finding: Finding, facts: Facts) -> ChangeWindow | None:
     """A stream that was read, or created, was sound then."""
     readers = facts.derived.uses[stream.id].readers
     reads = (success.began for task in readers if (success := task.history.last_success))
     errors = filter(None, (facts.found(task, Trait.FAILED) for task in readers))
-    failures = [
-        window.before
-        for each in errors
-        if each.signal.cause is Cause.SOURCE_REPLACED and (window := window_of(each, facts))
-    ]
+    windows = (window_of(error, facts) for error in errors if error.signal.cause is Cause.SOURCE_REPLACED)
+    failures = [window.before for window in windows if window]
     before = min(failures, default=finding.signal.onset or stream.seen_at or facts.now)
-    return Window(latest(stream.created_on, *reads), before) if before else None
+    return ChangeWindow(latest(stream.created_on, *reads), before) if before else None

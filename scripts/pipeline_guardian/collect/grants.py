@@ -7,7 +7,7 @@ from pipeline_guardian.collect.statements import INVENTORIES
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.sql.quoting import identifier, literal
 
-ROLE = "PIPELINE_GUARDIAN"
+_ROLE = "PIPELINE_GUARDIAN"
 # By dataset: the privilege, and the kinds of object that it is granted on.
 _ON_OBJECTS = {
     "schemas": ("USAGE", ("SCHEMAS",)),
@@ -23,7 +23,7 @@ _ON_OBJECTS = {
 def grants_to_see(dataset: str, database: str, role: str) -> list[str]:
     """For one inventory. `database` and `role` are quoted, or placeholders."""
     if dataset == "pipes":
-        return [f"GRANT MONITOR ON FUTURE PIPES IN DATABASE {database} TO ROLE {role};", _each_pipe(database, role)]
+        return [f"GRANT MONITOR ON FUTURE PIPES IN DATABASE {database} TO ROLE {role};", _on_all_pipes(database, role)]
     if dataset not in _ON_OBJECTS:
         return [f"{INVENTORIES[dataset].grant.replace('<database>', database)} TO ROLE {role};"]
     privilege, kinds = _ON_OBJECTS[dataset]
@@ -34,7 +34,7 @@ def grants_to_see(dataset: str, database: str, role: str) -> list[str]:
     ]
 
 
-def _each_pipe(database: str, role: str) -> str:
+def _on_all_pipes(database: str, role: str) -> str:
     """Snowflake has no grant on all existing pipes."""
     parts = (f'REPLACE("{column}", \'"\', \'""\')' for column in ("database_name", "schema_name", "name"))
     pipe = " || '\".\"' || ".join(parts)
@@ -54,10 +54,10 @@ END;
 
 
 def grants(scope: Scope, warehouse: Name | None) -> Iterator[str]:
-    to = f"TO ROLE {ROLE};"
+    to = f"TO ROLE {_ROLE};"
     yield "-- For an administrator to review and run. Replace whatever is in <angle brackets>."
-    yield f"CREATE ROLE IF NOT EXISTS {ROLE};"
-    yield f"GRANT ROLE {ROLE} TO USER <user>;"
+    yield f"CREATE ROLE IF NOT EXISTS {_ROLE};"
+    yield f"GRANT ROLE {_ROLE} TO USER <user>;"
     yield f"GRANT USAGE ON WAREHOUSE {identifier(warehouse) if warehouse else '<warehouse>'} {to}"
     yield f"GRANT MONITOR EXECUTION ON ACCOUNT {to}"
     yield "-- Each database that feeds these needs the same grants: add a --database for it."
@@ -65,7 +65,7 @@ def grants(scope: Scope, warehouse: Name | None) -> Iterator[str]:
     for database in [identifier((name,)) for name in sorted(names)] or ["<database>"]:
         yield f"GRANT USAGE ON DATABASE {database} {to}"
         for dataset in (*_ON_OBJECTS, "pipes"):
-            yield from grants_to_see(dataset, database, ROLE)
+            yield from grants_to_see(dataset, database, _ROLE)
     yield "-- A schema's own future grants on a kind of object, to any role, override the database's. Look with"
     yield "-- SHOW FUTURE GRANTS IN SCHEMA <schema>, and repeat those FUTURE grants IN SCHEMA there."
     yield "-- For each TASK GRAPH object, if there are any:"

@@ -102,7 +102,7 @@ REFRESHES_UNSETTLED = _unsettled(REFRESHES, "refresh_end_time")
 
 ROLLUP_STATEMENTS = (
     LOAD_COUNT,
-    *(each for rollup in (TASK_RUNS_ROLLUP, REFRESHES_ROLLUP, LOADS_ROLLUP) for each in (rollup.kept, rollup.counted)),
+    *(sql for rollup in (TASK_RUNS_ROLLUP, REFRESHES_ROLLUP, LOADS_ROLLUP) for sql in (rollup.kept, rollup.counted)),
     TASK_RUNS_UNSETTLED,
     REFRESHES_UNSETTLED,
 )

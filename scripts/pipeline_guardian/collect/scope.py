@@ -4,16 +4,19 @@ import math
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import partial
-from typing import assert_never
+from typing import TypeVar, assert_never
 
 from msgspec import Struct
 
 from pipeline_guardian.collect.session.faults import SetupError
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.bodies import Body
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
 from pipeline_guardian.model.times import DAY, Instant, Seconds
+
+T = TypeVar("T", bound=Object)
 
 
 class Scope(Struct, frozen=True):
@@ -36,6 +39,9 @@ class Scope(Struct, frozen=True):
     def contains(self, name: Name) -> bool:
         return self.whole_account or any(name[: len(container)] == container for container in self.containers)
 
+    def asks_by_name(self, name: Name) -> bool:
+        return any(name[-len(asked) :] == asked for asked in self.objects)
+
     def window(self, now: Instant) -> tuple[Instant, Instant]:
         end = min(self.end or now, now)
         start = self.start or min(end - self.length, self.reach_back_to or end)
@@ -44,53 +50,59 @@ class Scope(Struct, frozen=True):
         return start, end
 
 
-def not_found(what: str, name: Name, known: Iterable[Name]) -> SetupError:
-    choices = sorted({printed(each[-len(name) :]) for each in known})
+class Selection(Struct, frozen=True):
+    """The objects that a collection is about."""
+
+    pipeline: Pipeline
+    objects: list[Object]
+
+    def all(self, kind: type[T]) -> list[T]:
+        return [obj for obj in self.objects if isinstance(obj, kind)]
+
+    def names(self, kind: type[Object]) -> set[Name]:
+        return {obj.name for obj in self.all(kind)}
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [body for obj in self.objects if (body := self.pipeline.bodies.get(obj.id))]
+
+
+def not_found(what: str, name: Name, visible: Iterable[Name]) -> SetupError:
+    choices = sorted({printed(other[-len(name) :]) for other in visible})
     close = get_close_matches(printed(name), choices, n=3)
     hint = f"Did you mean {', '.join(close)}?" if close else "Check the name, and the role's grants."
     return SetupError(f"this role sees no {what} called {printed(name)}. {hint}")
 
 
-def select(pipeline: Pipeline, scope: Scope) -> list[Object]:
+def select(pipeline: Pipeline, scope: Scope) -> Selection:
     """What was asked for, and everything without which it would be misjudged."""
     everything = pipeline.all(Object)
-    named = [each for each in everything if any(each.name[-len(name) :] == name for name in scope.objects)]
-    inside = [each for each in everything if scope.contains(each.name) and not isinstance(each, View)]
-    moving = [each for each in inside if each.listed and each.kind is not each.kind.TABLE]
+    named = [obj.id for obj in everything if scope.asks_by_name(obj.name)]
+    inside = [obj for obj in everything if obj.listed and scope.contains(obj.name)]
+    moving = [obj.id for obj in inside if not isinstance(obj, Table | View)]
     # Of the views, only those that a pipeline feeds or reads matter.
-    fed = [
-        pipeline[node]
-        for node in pipeline.downstream(each.id for each in moving)
-        if scope.contains(pipeline[node].name)
-    ]
-    seeds = [*moving, *fed, *(pipeline[node] for node in pipeline.downstream(each.id for each in named))]
-    return [
-        pipeline[node]
-        for node in pipeline.spread(((each, None) for each in seeds), partial(_needed_to_judge, pipeline))
-    ]
+    fed = [node for node in pipeline.downstream(moving) if scope.contains(pipeline[node].name)]
+    seeds = ((pipeline[node], None) for node in (*moving, *fed, *pipeline.downstream(named)))
+    needed = pipeline.spread(seeds, partial(_needed_to_judge, pipeline))
+    return Selection(pipeline, [pipeline[node] for node in needed])
 
 
-def _needed_to_judge(pipeline: Pipeline, each: Object) -> list[Object]:
-    return [*(pipeline[node] for node in pipeline.graph.pred[each.id]), *_needed_below(pipeline, each)]
+def _needed_to_judge(pipeline: Pipeline, subject: Object) -> list[Object]:
+    return [*(pipeline[node] for node in pipeline.graph.pred[subject.id]), *_needed_below(pipeline, subject)]
 
 
-def _needed_below(pipeline: Pipeline, each: Object) -> Sequence[Object]:
-    match known := of_its_kind(each):
+def _needed_below(pipeline: Pipeline, obj: Object) -> Sequence[Object]:
+    match subject := of_its_kind(obj):
         case Task():
-            return pipeline.task_graph(known) if pipeline.is_root(known) else []
+            return pipeline.task_graph(subject) if pipeline.is_root(subject) else []
         case Stream():
-            return pipeline.after(known, Object, Role.DATA | Role.GATES)
+            return pipeline.after(subject, Object, EdgeRole.DATA | EdgeRole.GATES)
         case DynamicTable():
-            return pipeline.after(known, Object, Role.REFRESHES) if known.downstream else []
+            return pipeline.after(subject, Object, EdgeRole.REFRESHES) if subject.downstream else []
         case View():
-            inputs = pipeline.inputs(known, Object)
-            passes_on = any(isinstance(one, Stream) or _follows_consumers(one) for one in inputs)
-            return pipeline.after(known, Object) if passes_on else []
+            follows_consumers = any(source.downstream for source in pipeline.inputs(subject, DynamicTable))
+            return pipeline.after(subject, Object) if follows_consumers or pipeline.inputs(subject, Stream) else []
         case Pipe() | Table() | Alert():
             return []
         case _:
-            assert_never(known)
-
-
-def _follows_consumers(each: Object) -> bool:
-    return isinstance(each, DynamicTable) and each.downstream
+            assert_never(subject)

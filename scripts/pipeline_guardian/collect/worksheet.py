@@ -9,17 +9,19 @@ from pipeline_guardian.collect.scope import Scope
 from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.gate import STATEMENTS
 from pipeline_guardian.collect.session.slots import Slot, filled
-from pipeline_guardian.collect.statements import INVENTORIES
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.sources import SqlTemplate
-from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import DAY, MINUTE
 
 _OF_TASK_GRAPHS = ("task_graphs", "committed_tasks")
 
 
-def _commented(sql: str) -> str:
-    return "\n".join(f"-- {line}" for line in f"{sql};".splitlines())
+def _ready(statement: SqlTemplate, **values: Slot) -> str:
+    return f"{filled(statement, [values])};"
+
+
+def _commented(statement: SqlTemplate, **values: Slot) -> str:
+    return "\n".join(f"-- {line}" for line in _ready(statement, **values).splitlines())
 
 
 def _window(scope: Scope, reach: float) -> dict[str, Slot]:
@@ -33,43 +35,35 @@ def _window(scope: Scope, reach: float) -> dict[str, Slot]:
     }
 
 
-def _ready(statement: SqlTemplate, **values: Slot) -> str:
-    return f"{filled(statement, [values])};"
-
-
 def worksheet(scope: Scope) -> Iterator[str]:
-    containers: tuple[Name, ...] = scope.containers or ((),)
-    databases = sorted({container[:1] for container in containers})
-    everywhere = slots.in_databases([each[0] for each in databases] if scope.containers else None)
+    containers = scope.containers or ((),)
+    everywhere = slots.in_databases({container[0] for container in scope.containers} or None)
     yield "-- Read-only. Save each result as JSON or CSV, then run: pipeline-guardian analyze FOLDER"
     yield "-- The results are not redacted until they are analyzed. A result of 10,000 rows is cut off: narrow it."
     yield _ready(statements.SESSION)
-    for name, statement in INVENTORIES.items():
-        shows = [_ready(statement, within=slots.within(each), after=slots.after(None)) for each in containers]
+    for name, statement in statements.INVENTORIES.items():
         if name in _OF_TASK_GRAPHS:
-            shows = ["-- If the account has TASK GRAPH objects:", *(_commented(sql.removesuffix(";")) for sql in shows)]
-        yield from shows
+            yield "-- If the account has TASK GRAPH objects:"
+        write = _commented if name in _OF_TASK_GRAPHS else _ready
+        for container in containers:
+            yield write(statement, within=slots.within(container), after=slots.after(None))
     yield from (_ready(statements.DYNAMIC_GRAPH), _ready(statements.DYNAMIC_STATUS))
     week = _window(scope, 7 * DAY)
     for container in containers:
         yield _ready(statements.TASK_RUNS, only=slots.only_tasks_in(container), **week)
         yield _ready(statements.REFRESHES, only=slots.only_refreshes_in(container), **week)
     yield "-- Once for each pipe that SHOW PIPES listed:"
-    yield _commented(filled(statements.PIPE_STATUS, [{"pipe": slots.text("DATABASE.SCHEMA.PIPE")}]))
+    yield _commented(statements.PIPE_STATUS, pipe=slots.text("DATABASE.SCHEMA.PIPE"))
     yield "-- Once for each table that a pipe or a task loads:"
-    yield _commented(
-        filled(statements.LOADS, [{"table": slots.text("DATABASE.SCHEMA.TABLE"), **_window(scope, 14 * DAY)}])
-    )
+    yield _commented(statements.LOADS, table=slots.text("DATABASE.SCHEMA.TABLE"), **_window(scope, 14 * DAY))
     yield "-- Once for each database whose procedures the tasks call:"
-    yield _commented(
-        filled(statements.PROCEDURES, [{"database": slots.name(("DATABASE",)), "names": slots.text("NAME")}])
-    )
+    yield _commented(statements.PROCEDURES, database=slots.name(("DATABASE",)), names=slots.text("NAME"))
     yield "-- In place of the functions above, for longer windows or every table at once. These views run hours late."
     for view in (statements.TASK_RUNS_VIEW, statements.REFRESHES_VIEW, statements.LOADS_VIEW):
-        yield _commented(filled(view, [_window(scope, 365 * DAY) | everywhere]))
+        yield _commented(view, **_window(scope, 365 * DAY), **everywhere)
     yield "-- If the account has alerts or Snowpipe Streaming, or logs the events of pipes:"
     for name in ("alert_history", "channel_history", "events"):
-        yield _commented(filled(statements.LATE[name], [week | everywhere]))
+        yield _commented(statements.LATE[name], **week, **everywhere)
     yield from _explanations(scope)
 
 
@@ -82,11 +76,11 @@ def _explanations(scope: Scope) -> Iterator[str]:
         "role": slots.name(("ROLE",)),
     }
     explaining = [name for name, dataset in DATASETS.items() if dataset.explains]
-    for statement in (each[name] for name in explaining for each in (statements.LIVE, statements.LATE) if name in each):
-        yield _commented(filled(statement, [call]))
+    for name in explaining:
+        yield from (_commented(source[name], **call) for source in (statements.LIVE, statements.LATE) if name in source)
     yield "-- The statements of one failed run. Put its QUERY_ID in both places:"
     query_id = slots.text("QUERY_ID")
-    yield _commented(filled(statements.RUN_QUERIES, [call | {"ids": query_id, "parent": query_id}]))
+    yield _commented(statements.RUN_QUERIES, **call, ids=query_id, parent=query_id)
 
 
 def queries_page() -> str:
@@ -98,7 +92,8 @@ def queries_page() -> str:
         " join",
         "several calls with UNION ALL. `pipeline-guardian collect --print-sql` prints them ready to run.",
     ]
-    for each in STATEMENTS:
-        sql = textwrap.fill(each.template.replace("{columns}", ", ".join(each.columns)), 116, break_long_words=False)
-        lines += ["", f"## {each.name}", f"Needs: `{each.grant}`.", "```sql", sql, "```"]
+    for statement in STATEMENTS:
+        sql = statement.template.replace("{columns}", ", ".join(statement.columns))
+        wrapped = textwrap.fill(sql, 116, break_long_words=False)
+        lines += ["", f"## {statement.name}", f"Needs: `{statement.grant}`.", "```sql", wrapped, "```"]
     return "\n".join(lines) + "\n"

@@ -16,7 +16,7 @@ from pipeline_guardian.commands.shared.output import WIDTH_FOR_AGENTS, Output, S
 from pipeline_guardian.commands.shared.reporting import add_format_arguments, add_gate_arguments, formatted, gate
 from pipeline_guardian.commands.shared.request import Names, Request, Session
 from pipeline_guardian.commands.shared.settings import add_reading_arguments, settings_of
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.pastes.decoding import whole_json
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.times import DAY
@@ -85,14 +85,14 @@ def tool(
     return session.answer(render_impact(_forecast(proposed, request), WIDTH_FOR_AGENTS, with_sql=True).plain, request)
 
 
-def _forecast(change: list[Named], deployed: Request) -> Report:
+def _forecast(change: list[NamedInput], deployed: Request) -> Report:
     # Only definitions matter here, and a day's runs show what hidden procedures read.
     deployed.rescope(length=DAY, row_budget=10_000)
     evidence = deployed.evidence(touched_by_the_change(change) if deployed.live else None)
     return foresee(change, evidence, as_of=deployed.as_of, settings=deployed.settings)
 
 
-def _both_sides(arguments: Namespace) -> tuple[list[Named], list[Named]]:
+def _both_sides(arguments: Namespace) -> tuple[list[NamedInput], list[NamedInput]]:
     if not (arguments.changes or arguments.git_diff):
         raise CommandError("no change was given. Name SQL files or a Terraform plan, or pass --git-diff BASE.")
     folders = [path for path in arguments.changes if arguments.git_diff and Path(path).is_dir()]
@@ -111,17 +111,17 @@ def _both_sides(arguments: Namespace) -> tuple[list[Named], list[Named]]:
     return change, deployed
 
 
-def _read_change(path: str) -> list[Named]:
+def _read_change(path: str) -> list[NamedInput]:
     if path != "-" and Path(path).is_dir():
         return read_inputs([path])
     return [_change_in("standard input" if path == "-" else path, read_text(path))]
 
 
-def _change_in(name: str, text: str) -> Named:
+def _change_in(name: str, text: str) -> NamedInput:
     """What is not JSON is SQL, whatever it is called."""
     whole = whole_json(text)
     if whole is None and (name.endswith(".tf") or text.lstrip().startswith('{"')):
         raise CommandError(
             f"{name}: this is neither SQL nor whole JSON. For Terraform, give: terraform show -json PLAN"
         )
-    return Named(name, {"sql_files": {name: text}} if whole is None else whole)
+    return NamedInput(name, {"sql_files": {name: text}} if whole is None else whole)

@@ -21,7 +21,7 @@ from pipeline_guardian.commands.shared.request import (
     request_of,
 )
 from pipeline_guardian.commands.shared.settings import settings_of
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.render.status import render_status
 
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> Iterator[Output]:
         while True:
             gc.collect()  # this loop runs for hours, with automatic collection off
             receipt = unless_empty(account.collect(live.scope))
-            yield _shown(diagnose([Named("the receipt", receipt)], settings=settings), arguments)
+            yield _shown(diagnose([NamedInput("the receipt", receipt)], settings=settings), arguments)
             if was_cut_short(receipt):
                 yield Exit.NOT_ESTABLISHED
                 return

@@ -126,15 +126,15 @@ class Batch:
 
 def _instants(cells: bytes) -> list[Instant | None]:
     """From a JSON array of ISO times, each with an offset that may follow a space. Raises an error for any others."""
-    spaced = next((each for each in (b" +", b" -", b" Z") if each[1:] in cells and each in cells), None)
+    spaced = next((sign for sign in (b" +", b" -", b" Z") if sign[1:] in cells and sign in cells), None)
     moments = _ZONED_TIMES.decode(cells.replace(spaced, spaced[1:]) if spaced else cells)
-    known = list(map(datetime.timestamp, filter(None, moments)))
-    if known and (min(known) <= 0 or max(known) > LATEST):
+    instants = list(map(datetime.timestamp, filter(None, moments)))
+    if instants and (min(instants) <= 0 or max(instants) > LATEST):
         raise ValueError("not plain")
-    following = iter(known)
-    return (
-        list(known) if len(known) == len(moments) else [None if each is None else next(following) for each in moments]
-    )
+    if len(instants) == len(moments):
+        return list(instants)
+    following = iter(instants)
+    return [None if moment is None else next(following) for moment in moments]
 
 
 class ColumnReader(Generic[T]):
@@ -143,23 +143,23 @@ class ColumnReader(Generic[T]):
     def __init__(self, read: Callable[[Row], T], *columns: str) -> None:
         self._read = read
         self._columns = columns
-        self._known: dict[tuple[bool, ...], dict[object, T]] = {}
+        self._cache: dict[tuple[bool, ...], dict[object, T]] = {}
 
     def __call__(self, batch: Batch) -> list[T]:
-        known = self._known.setdefault(tuple(map(batch.has, self._columns)), {})
+        cached = self._cache.setdefault(tuple(map(batch.has, self._columns)), {})
         keys = batch.raw(*self._columns)
         try:
-            results: list[Any] = list(map(known.get, keys, repeat(_NEW)))
+            results: list[Any] = list(map(cached.get, keys, repeat(_NEW)))
         except TypeError:  # a cell holds a list or an object
             return list(map(self._read, batch))
         for number in compress(count(), map(is_, results, repeat(_NEW))):
-            if keys[number] not in known:
-                known[keys[number]] = self._read(batch.row(number))
-            results[number] = known[keys[number]]
+            if keys[number] not in cached:
+                cached[keys[number]] = self._read(batch.row(number))
+            results[number] = cached[keys[number]]
         return results
 
 
-def records(kind: type[T], **columns: Iterable[object]) -> list[T]:
+def named_tuples(kind: type[T], **columns: Iterable[object]) -> list[T]:
     """A named tuple for each row. Fields with no column take their defaults."""
     named: Any = kind
     fields = (columns[name] if name in columns else repeat(named._field_defaults[name]) for name in named._fields)
@@ -184,8 +184,8 @@ def _from_lists(value: dict[str, Any], origin: Origin) -> Iterator[Batch]:
     index, rows = column_index(value["columns"], f"{origin.place}.columns"), value["rows"]
     origin.place += ".rows"
     if isinstance(rows, PackedArray):
-        if all(keys is None and each.width == len(index) for keys, each in rows.batches()):
-            return (Batch(each, index, origin, each.positions) for _, each in rows.batches())
+        if all(keys is None and packed.width == len(index) for keys, packed in rows.batches()):
+            return (Batch(packed, index, origin, packed.positions) for _, packed in rows.batches())
         rows = rows.unpacked()
     for position, cells in enumerate(rows):
         if not isinstance(cells, list) or len(cells) != len(index):

@@ -33,9 +33,8 @@ def coverage_of(parts: list[DatasetRows]) -> dict[str, Coverage]:
 
 def coverage_gaps(documents: list[Document], coverage: dict[str, Coverage]) -> Iterator[Gap]:
     parts = [part for document in documents for part in document.parts]
-    origins = [part.origin for part in parts] + [
-        row.origin for each in documents for row in (each.head, *each.nodes[:1])
-    ]
+    typed_rows = [row for document in documents for row in (document.head, *document.nodes[:1])]
+    origins = [part.origin for part in parts] + [row.origin for row in typed_rows]
     if zoneless := next((origin for origin in origins if origin.saw_zoneless_time), None):
         remedy = "Pass --timezone if that is wrong, or print them with their offset."
         yield remark(f"Times with no zone were read as {zoneless.time_format.zone}", remedy)
@@ -59,9 +58,8 @@ def _doubts(dataset: Dataset, status: str | None, parts: list[DatasetRows]) -> I
         if dataset.explains:
             yield remark("The reason for a fault may be missing, as not all of this could be read", remedy, subject)
         else:
-            yield Gap(
-                f"A dataset was {status}", remedy, subject, fails_gate=status != "skipped" or not dataset.optional
-            )
+            fails_gate = status != "skipped" or not dataset.optional
+            yield Gap(f"A dataset was {status}", remedy, subject, fails_gate=fails_gate)
     elif any(part.size in limits for part in parts if part.status is None):
         remedy = f"{supply_it}, a schema or a shorter window at a time"
         problem = "The row count equals one of Snowflake's limits, so rows may be missing"

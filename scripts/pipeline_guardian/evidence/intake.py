@@ -4,23 +4,27 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import chain
-from typing import Any
 
 from pipeline_guardian.evidence.batches import Batch
+from pipeline_guardian.evidence.datasets.catalog import readers_of
 from pipeline_guardian.evidence.formats.documents import DatasetRows
+from pipeline_guardian.evidence.object_names import ObjectNames
 from pipeline_guardian.evidence.privacy.errors import read_failure
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.privacy.object_names import ObjectNames
 from pipeline_guardian.evidence.privacy.return_values import returned_failure
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.model.evidence import Gap, remark
+from pipeline_guardian.model.failures import Failure
 from pipeline_guardian.model.names import Name, NameIndex, printed
+from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.times import Instant
 
 NAME_COLUMNS = ("database_name", "schema_name", "name", "qualified_name")
+# By dataset, what gives the name of the object that a row is about.
+Namers = Mapping[str, Callable[[Row], Name | None]]
 
 
-class Group(defaultdict[str, list[Row]]):
+class ObjectRows(defaultdict[str, list[Row]]):
     """One object's rows by dataset, and the names that they called it by."""
 
     def __init__(self, name: Name) -> None:
@@ -28,32 +32,20 @@ class Group(defaultdict[str, list[Row]]):
         self.spellings = [name]
 
 
-def own_name(row: Row) -> Name:
-    exact, qualified = row.exact_name("database_name", "schema_name", "name"), None
-    if exact is None or len(exact) < 3:
-        qualified = row.reference("qualified_name")
-    return qualified or exact or row.refuse("name", "the row names no object. Include the NAME column.")
-
-
-def listing_fields(row: Row) -> dict[str, Any]:
-    """What an inventory row says of any kind of object."""
-    return {
-        "listed": True,
-        "seen_at": row.origin.at,
-        "owner": row.object_name("owner") or row.object_name("table_owner"),
-        "created_on": row.time("created_on") or row.time("created"),
-    }
-
-
 class Intake:
     def __init__(self, parts: list[DatasetRows], *, keep_every_run: bool) -> None:
         self.keep_every_run = keep_every_run
         self.parts = parts
         self.gaps: list[Gap] = []
+        # For each kind of object, the rows that `gather_objects` found. They wait here for the datasets' own readers.
+        self.gathered: dict[type[Object], dict[Name, ObjectRows]] = {}
         # A fault repeats its message on every run. These caches hold raw text, so they end with the intake.
         names = ObjectNames(self._cells)
         self.failure = cache(partial(read_failure, object_names=names))
         self.returned_failure = cache(partial(returned_failure, object_names=names))
+
+    def failure_if_any(self, message: str | None) -> Failure | None:
+        return self.failure(None, message) if message else None
 
     def _cells(self, column: str) -> Iterator[object]:
         batches = (batch for part in self.parts for batch in part.batches if batch.has(column))
@@ -62,8 +54,11 @@ class Intake:
     def parts_of(self, dataset: str) -> list[DatasetRows]:
         return [part for part in self.parts if part.dataset == dataset]
 
+    def batches(self, dataset: str) -> Iterator[Batch]:
+        return (batch for part in self.parts_of(dataset) for batch in part.batches)
+
     def rows(self, dataset: str) -> Iterator[Row]:
-        return (row for part in self.parts_of(dataset) for row in part.rows)
+        return chain.from_iterable(self.batches(dataset))
 
     def needs_columns(self, batch: Batch, dataset: str, *columns: str) -> bool:
         """Whether rows that explain a fault have these columns. If not, it is said."""
@@ -74,22 +69,25 @@ class Intake:
         return not missing
 
     def rows_with(self, dataset: str, *columns: str) -> Iterator[Row]:
-        batches = (batch for part in self.parts_of(dataset) for batch in part.batches)
-        return (row for batch in batches if self.needs_columns(batch, dataset, *columns) for row in batch)
+        return (row for batch in self.batches(dataset) if self.needs_columns(batch, dataset, *columns) for row in batch)
 
     def rollups(self, dataset: str) -> Iterator[Row]:
         return (row for row in self.rows("history_rollups") if row.text("dataset") == dataset)
 
-    def gather(
-        self, namers: Mapping[str, Callable[[Row], Name | None]], also: Iterable[Name] = ()
-    ) -> dict[Name, Group]:
+    def gather_objects(self, kind: type[Object], namers: Namers, also: Iterable[Name] = ()) -> dict[Name, ObjectRows]:
+        """Like `gather`, with the rows of every dataset that has a reader for this kind of object."""
+        declared = {dataset.name: partial(dataset.subject_in, noun=kind.kind.noun) for dataset, _ in readers_of(kind)}
+        self.gathered[kind] = self.gather({**namers, **declared}, also)
+        return self.gathered[kind]
+
+    def gather(self, namers: Namers, also: Iterable[Name] = ()) -> dict[Name, ObjectRows]:
         """Group rows by object. A name that lacks its schema or database joins a fuller one if exactly one fits."""
-        groups = {name: Group(name) for name in also}
+        groups = {name: ObjectRows(name) for name in also}
         for dataset, namer in namers.items():
             for row in self.rows(dataset):
                 if name := namer(row):
                     if name not in groups:
-                        groups[name] = Group(name)
+                        groups[name] = ObjectRows(name)
                     groups[name][dataset].append(row)
         index: NameIndex[Name] = NameIndex()
         for name in sorted(groups, key=len, reverse=True):
@@ -105,15 +103,18 @@ class Intake:
             index.add(name, name)
         return dict(sorted(groups.items()))
 
+    def newest_if_any(self, rows: list[Row], name: Name) -> Row | None:
+        return self.newest(rows, name) if rows else None
+
     def newest(
         self, rows: list[Row], name: Name, *, taken_at: Callable[[Row], Instant | None] = lambda row: None
-    ) -> Row | None:
+    ) -> Row:
         """Of several inventory rows for one object, the newest. It takes the columns that it lacks from its equals.
 
         The input's time decides, then `taken_at`, then the order of the results in a paste.
         """
-        if len(rows) < 2:
-            return rows[0] if rows else None
+        if len(rows) == 1:
+            return rows[0]
         at = max(row.origin.at or 0.0 for row in rows)
         tied = [row for row in rows if (row.origin.at or 0.0) == at]
 
@@ -127,8 +128,7 @@ class Intake:
             problem = "Inventory rows of the same age disagree, and only one of them was used"
             remedy = "Supply one row an object, or give each input its observed_at."
             self.gaps.append(Gap(problem, remedy, printed(name)))
-        cells = {column: cell for row in tied for column, cell in row.cells(but=())}
-        return Row(cells, {column: column for column in cells}, chosen.origin, chosen.position)
+        return chosen.with_cells({column: cell for row in tied for column, cell in row.cells()})
 
     def not_understood(
         self, what: str, value: str | None, name: Name, query: str, *, hides_faults: bool = True

@@ -24,8 +24,8 @@ _WRITTEN_WITH = {
 def readings(text: str) -> dict[DecimalMark, float]:
     """What the text means under each decimal mark that it fits. 1.250 has two meanings."""
     plain = normalize("NFKC", text).strip()  # wide digits, and spaces that do not break
-    found = {mark: _WRITTEN_WITH[mark].fullmatch(plain) for mark in _MARKS}
-    return {mark: _value(each) for mark, each in found.items() if each and _has_a_digit(each)}
+    matches = {mark: _WRITTEN_WITH[mark].fullmatch(plain) for mark in _MARKS}
+    return {mark: _value(match) for mark, match in matches.items() if match and _has_a_digit(match)}
 
 
 def _has_a_digit(found: re.Match[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from msgspec import Struct
@@ -11,31 +11,12 @@ from pipeline_guardian.evidence.numbers import DecimalMark, readings, whole_read
 from pipeline_guardian.evidence.privacy.labels import safe_label, shortened
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.names import Name, name_as_given, parse_name, qualify, split_list
-from pipeline_guardian.model.times import Instant
+from pipeline_guardian.model.times import Instant, latest
 from pipeline_guardian.model.timestamps import DEFAULT_TIME_FORMAT, AmbiguousDate, TimeFormat, parse_time
 
 LONGEST_CELL, LONGEST_NULL, LARGEST_NUMBER = 1 << 24, 7, 1e19
-NULLS = frozenset(
-    [
-        "",
-        "null",
-        "NULL",
-        "Null",
-        "None",
-        "N/A",
-        "n/a",
-        "\\N",
-        "NaN",
-        "nan",
-        "NaT",
-        "#N/A",
-        "<NA>",
-        "[NULL]",
-        "<null>",
-        "(null)",
-        "<NULL>",
-    ]
-)
+_NULL_WORDS = r"null NULL Null None N/A n/a \N NaN nan NaT #N/A <NA> [NULL] <null> (null) <NULL>"
+NULLS = frozenset(["", *_NULL_WORDS.split()])
 # A spreadsheet saves true and false in its own language.
 _TRUE = "true t y yes on 1 wahr vrai verdadero vero verdadeiro waar sant sand sann tosi prawda pravda igaz doğru истина"
 _FALSE = "false f n no off 0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis yanliş ложь"
@@ -91,11 +72,9 @@ class Row:
 
     def refuse(self, column: str, problem: str) -> NoReturn:
         # The cell itself is never echoed: it could be anything.
-        place = (
-            self.place
-            if not self.place or self.place.endswith(" ")
-            else f"{self.place}{', ' if self.place[-1].isdigit() else '.'}"
-        )
+        place = self.place
+        if place and not place.endswith(" "):
+            place += ", " if place[-1].isdigit() else "."
         raise EvidenceError(f"{place}{column}: {problem}".removeprefix("."))
 
     def has(self, *columns: str) -> bool:
@@ -117,12 +96,15 @@ class Row:
             return None if len(value) <= LONGEST_NULL and value.strip() in NULLS else value
         return None if isinstance(value, float) and math.isnan(value) else value
 
-    def cells(self, but: tuple[str, ...]) -> list[tuple[str, object]]:
+    def with_cells(self, cells: Mapping[str, object]) -> "Row":
+        return Row(cells, {column: column for column in cells}, self.origin, self.position)
+
+    def cells(self, but: tuple[str, ...] = ()) -> list[tuple[str, object]]:
         return [(column, self.raw(column)) for column in sorted(self.index) if column not in but]
 
     def fingerprint(self) -> str:
         """Breaks ties between rows in a way that does not depend on their order."""
-        return repr(self.cells(but=()))
+        return repr(self.cells())
 
     def text(self, column: str) -> str | None:
         value = self.value(column)
@@ -220,10 +202,10 @@ class Row:
         return value or []
 
     def names(self, column: str) -> tuple[Name, ...]:
-        items = self.items(column)
-        if not all(isinstance(item, str) and item for item in items):
+        names = self.items(column)
+        if not all(isinstance(name, str) and name for name in names):
             self.refuse(column, 'expected a list of names, such as ["DB.SCHEMA.NAME"].')
-        return tuple(name_as_given(str(item)) for item in items)
+        return tuple(name_as_given(str(name)) for name in names)
 
     def reference(self, column: str) -> Name | None:
         """A qualified name in text, which folds unless quoted."""
@@ -240,3 +222,26 @@ class Row:
         if whole and len(whole) > 1 and (not middle or whole[:-1] == (first, middle)):
             return qualify(whole, (first, whole[0]) if first else ())
         return (first, middle, last) if first and middle else (middle, last) if middle else (last,)
+
+
+def own_name(row: Row) -> Name:
+    exact, qualified = row.exact_name("database_name", "schema_name", "name"), None
+    if exact is None or len(exact) < 3:
+        qualified = row.reference("qualified_name")
+    return qualified or exact or row.refuse("name", "the row names no object. Include the NAME column.")
+
+
+def listing_fields(row: Row) -> dict[str, Any]:
+    """What an inventory row says of any kind of object."""
+    return {
+        "listed": True,
+        "seen_at": row.origin.at,
+        "owner": row.object_name("owner") or row.object_name("table_owner"),
+        "created_on": row.time("created_on") or row.time("created"),
+    }
+
+
+def span(origins: Iterable[Origin]) -> tuple[Instant | None, Instant | None]:
+    distinct = {id(origin): origin for origin in origins}.values()
+    since = min((origin.since for origin in distinct if origin.since), default=None)
+    return since, latest(*(origin.through for origin in distinct))

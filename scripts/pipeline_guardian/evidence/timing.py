@@ -25,9 +25,8 @@ def settle_times(documents: list[Document], as_of: Instant | None) -> tuple[Inst
     """Return now, having filled in the times of each dataset's origin."""
     gaps: list[Gap] = []
     for part in (part for document in documents for part in document.parts if part.dataset == "events"):
-        part.origin.time_format = part.origin.time_format._replace(
-            zone=UTC, is_zone_given=True
-        )  # an event table's times have no zone
+        # An event table's times have no zone.
+        part.origin.time_format = part.origin.time_format._replace(zone=UTC, is_zone_given=True)
     now = latest(*(document.at for document in documents)) or as_of
     if now is None:
         now = latest(*(moment for document in documents for moment in _activity_in(document)))
@@ -58,9 +57,9 @@ def _may_be_a_view(part: DatasetRows) -> bool:
         return "ACCOUNT_USAGE" in part.source
     if part.dataset in ("task_history", "alert_history"):  # only the function lists unfinished runs
         unfinished = ColumnReader(lambda row: row.word("state") in ("SCHEDULED", "EXECUTING"), "state")
-        return not any(each.has("next_scheduled_time") or any(unfinished(each)) for each in part.batches)
+        return not any(batch.has("next_scheduled_time") or any(unfinished(batch)) for batch in part.batches)
     return part.dataset == "table_dml_history" or (
-        bool(part.batches) and all(each.has(*_VIEW_COLUMNS) for each in part.batches)
+        bool(part.batches) and all(batch.has(*_VIEW_COLUMNS) for batch in part.batches)
     )
 
 

@@ -18,25 +18,26 @@ class DataAge(Struct, frozen=True, order=True):
     at_least: bool = False
 
 
-def last_current(each: Object) -> Instant | None:
+def last_current(subject: Object) -> Instant | None:
     """When it last had everything that its inputs had."""
-    match known := of_its_kind(each):
+    match subject := of_its_kind(subject):
         case Task():
-            return _task_last_current(known)
+            return _task_last_current(subject)
         case DynamicTable():
-            return known.data_timestamp
-        case Pipe() if known.loads.last_success:
-            return known.loads.last_success.when
+            return subject.data_timestamp
+        case Pipe() if subject.loads.last_success:
+            return subject.loads.last_success.when
         case Pipe():
-            return known.status.last_ingested if known.status else None
-        case Table() if known.auto_refresh and known.auto_refresh.state not in ("RUNNING", "VALID"):
-            return known.auto_refresh.last_refreshed
+            return subject.status.last_ingested if subject.status else None
+        case Table() if subject.auto_refresh and subject.auto_refresh.state not in ("RUNNING", "VALID"):
+            return subject.auto_refresh.last_refreshed
         case Table():
-            return latest(known.counts.newest, known.loads.last_success.when if known.loads.last_success else None)
+            loaded = subject.loads.last_success
+            return latest(subject.counts.newest, loaded.when if loaded else None)
         case Stream() | View() | Alert():
             return None
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def _task_last_current(task: Task) -> Instant | None:
@@ -50,56 +51,45 @@ def data_ages(
     pipeline: Pipeline, retired: Container[str], delivered_despite: Callable[[Object], set[str]]
 ) -> dict[str, DataAge]:
     ages: dict[str, DataAge] = {}
+
+    def age_from(source: Object, reader: Object) -> DataAge:
+        """A table that a run wrote before it failed is as new as that run."""
+        run = source.history.latest if isinstance(source, Task) else None
+        if run is None or not run.failure or not run.when or reader.id not in delivered_despite(source):
+            return ages[source.id]
+        read = (ages[obj.id] for obj in pipeline.before(source, Object) if obj.id in ages)
+        return min([DataAge(run.began, source.id), *read])
+
     for node, rank in pipeline.rank.items():
-        each = pipeline[node]
-        inputs = [
-            one.id for one in pipeline.before(each, Object) if one.id not in retired and pipeline.rank[one.id] < rank
-        ]
+        subject = pipeline[node]
+        sources = pipeline.before(subject, Object)
+        inputs = [source for source in sources if source.id not in retired and pipeline.rank[source.id] < rank]
         # A table's own loads say nothing when something else keeps it current.
-        own = None if isinstance(each, Table) and inputs and not each.counts.newest else last_current(each)
-        through = {
-            one: _age_from(pipeline[one], each, ages, pipeline, delivered_despite) for one in inputs if one in ages
-        }
-        known = [*through.values()] + ([DataAge(own, node)] if own else [])
-        if known:
-            blind = own is None and isinstance(each, Task | Pipe | DynamicTable)
-            blind |= any(one not in ages or ages[one].at_least for one in inputs)
-            ages[node] = DataAge(min(known).as_of, min(known).limited_by, blind)
+        own = None if isinstance(subject, Table) and inputs and not subject.counts.newest else last_current(subject)
+        inherited = [age_from(source, subject) for source in inputs if source.id in ages]
+        if oldest := min([*inherited, DataAge(own, node)] if own else inherited, default=None):
+            blind = own is None and isinstance(subject, Task | Pipe | DynamicTable)
+            blind |= any(source.id not in ages or ages[source.id].at_least for source in inputs)
+            ages[node] = DataAge(oldest.as_of, oldest.limited_by, blind)
     return ages
-
-
-def _age_from(
-    source: Object,
-    reader: Object,
-    ages: dict[str, DataAge],
-    pipeline: Pipeline,
-    delivered_despite: Callable[[Object], set[str]],
-) -> DataAge:
-    """A table that a run wrote before it failed is as new as that run."""
-    run = source.history.latest if isinstance(source, Task) else None
-    if run is None or not run.failure or not run.when or reader.id not in delivered_despite(source):
-        return ages[source.id]
-    read = (ages[each.id] for each in pipeline.before(source, Object) if each.id in ages)
-    return min([DataAge(run.began, source.id), *read])
 
 
 def last_arrivals(pipeline: Pipeline) -> dict[str, DataAge]:
     """The latest time at which new rows can have reached each object. A skipped run is current, and brings none."""
     arrivals: dict[str, DataAge] = {}
     for node in pipeline.rank:
-        each = pipeline[node]
-        sources = [source.id for source in pipeline.before(each, Object)]
-        known = (
-            [max(map(arrivals.__getitem__, sources))] if sources and all(map(arrivals.__contains__, sources)) else []
-        )
-        if isinstance(each, Task) and each.history.recent:
+        subject = pipeline[node]
+        sources = [source.id for source in pipeline.before(subject, Object)]
+        has_every_source = sources and all(source in arrivals for source in sources)
+        bounds = [max(arrivals[source] for source in sources)] if has_every_source else []
+        if isinstance(subject, Task) and subject.history.recent:
             # With no success in it, the history shows only that the last one came before it began.
-            success = each.history.last_success
-            known += [DataAge(at, node)] if (at := success.finished if success else each.history.since) else []
-        elif isinstance(each, Table) and (own := last_current(each)):
-            known = [max([*known, DataAge(own, node)])] if known or not sources else []
-        if isinstance(each, Table) and each.last_altered:  # a run that succeeds need not write
-            known.append(DataAge(each.last_altered, node))
-        if known:
-            arrivals[node] = min(known)
+            success = subject.history.last_success
+            bounds += [DataAge(at, node)] if (at := success.finished if success else subject.history.since) else []
+        elif isinstance(subject, Table) and (own := last_current(subject)):
+            bounds = [max([*bounds, DataAge(own, node)])] if bounds or not sources else []
+        if isinstance(subject, Table) and subject.last_altered:  # a run that succeeds need not write
+            bounds.append(DataAge(subject.last_altered, node))
+        if bounds:
+            arrivals[node] = min(bounds)
     return arrivals

@@ -9,17 +9,15 @@ from pipeline_guardian.flow.data_age import DataAge, last_arrivals
 from pipeline_guardian.flow.history_coverage import TaskCoverage
 from pipeline_guardian.flow.liveness import feeding_live_objects, slowest_feeders
 from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
-from pipeline_guardian.graph.change_log import ChangeLog
+from pipeline_guardian.graph.change_log import WORDS_OF_A_MOVE, ChangeLog
 from pipeline_guardian.graph.consumption import StreamUse, stream_uses
 from pipeline_guardian.graph.failing_statement import FailingStatement, failing_statement
 from pipeline_guardian.graph.lags import lag_setters, refreshed_on_demand
 from pipeline_guardian.graph.pipe_overlap import overlapping_pipes
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.query_log import QueryLog
-from pipeline_guardian.graph.renames import WORDS_OF_A_MOVE
+from pipeline_guardian.graph.query_log import QueryLog, WriteLog
 from pipeline_guardian.graph.replay_safety import WriteStep, write_steps
 from pipeline_guardian.graph.role_tree import RoleTree
-from pipeline_guardian.graph.write_log import WriteLog
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.evidence import Evidence
@@ -77,25 +75,23 @@ class Derived:
 
     @cached_property
     def _procedures_created(self) -> dict[Name, Instant]:
-        events = (each for each in self.evidence.activity.events if each.change.domain is Domain.PROCEDURE)
-        return {each.change.name: each.at for each in sorted(events, key=lambda each: each.at)}
+        events = (event for event in self.evidence.activity.events if event.change.domain is Domain.PROCEDURE)
+        return {event.change.name: event.at for event in sorted(events, key=lambda event: event.at)}
 
     def delivered_despite(self, task: Object) -> set[str]:
         """The tables that its latest run wrote whole before it failed."""
-        place = (
-            self.failing_statement(task, task.history.latest) if isinstance(task, Task) and not task.suspended else None
-        )
-        return {table.id for name in place.delivered if (table := self.pipeline.find(name))} if place else set()
+        run = task.history.latest if isinstance(task, Task) and not task.suspended else None
+        failing = self.failing_statement(task, run)
+        return {table.id for name in failing.delivered if (table := self.pipeline.find(name))} if failing else set()
 
     @cached_property
     def refusals(self) -> dict[str, Refusal]:
         """The first statement about each object that Snowflake would reject."""
         find = self.pipeline.registry.find
         kinds = {Domain.TASK: Kind.TASK, Domain.PIPE: Kind.PIPE}
-        found = (
-            (find(each.name, kinds.get(each.domain, Kind.TABLE)), each) for each in reversed(self.evidence.refusals)
-        )
-        return {node: each for node, each in found if node}
+        last_first = reversed(self.evidence.refusals)
+        found = ((find(refusal.name, kinds.get(refusal.domain, Kind.TABLE)), refusal) for refusal in last_first)
+        return {node: refusal for node, refusal in found if node}
 
     @cached_property
     def renames(self) -> ChangeLog:
@@ -108,8 +104,8 @@ class Derived:
     @cached_property
     def merge_keys(self) -> dict[str, tuple[str, ...]]:
         """For each table that a keyed MERGE writes, its key."""
-        merges = [each for body in self.pipeline.bodies.values() for each in body.statements if each.keys]
-        return {table.id: each.keys for each in reversed(merges) if (table := self.pipeline.find(each.writes[0]))}
+        merges = [merge for body in self.pipeline.bodies.values() for merge in body.statements if merge.keys]
+        return {table.id: merge.keys for merge in reversed(merges) if (table := self.pipeline.find(merge.writes[0]))}
 
     def target_of(self, table: DynamicTable) -> Seconds | None:
         setter = self.lag_setters.get(table.id)
@@ -139,21 +135,20 @@ class Derived:
     def fed_too_seldom(self) -> dict[str, list[DynamicTable]]:
         """For each slow schedule or pipe, the table with the shortest target below it, and the others."""
         below: dict[str, list[DynamicTable]] = defaultdict(list)
-        for table in (each for each in self.pipeline.all(DynamicTable) if self.lag_setters.get(each.id) is each):
+        for table in (obj for obj in self.pipeline.all(DynamicTable) if self.lag_setters.get(obj.id) is obj):
             interval, feeder = self.slowest_feeders.get(table.id, (0.0, table))
             target = table.target_lag or 0.0
             is_too_slow = interval >= thresholds.FAR_SLOWER_INPUT * target if table.deployed else interval > target
             if is_too_slow and feeder is not table and not table.suspended:
                 below[self.pipeline.root_of(feeder).id if isinstance(feeder, Task) else feeder.id].append(table)
-        groups = (sorted(each, key=lambda one: (one.target_lag, self.pipeline.rank[one.id])) for each in below.values())
+        rank = self.pipeline.rank
+        groups = (sorted(tables, key=lambda table: (table.target_lag, rank[table.id])) for tables in below.values())
         return {first.id: others for first, *others in groups}
 
     @cached_property
     def databases_with_hidden_sql(self) -> set[Name]:
-        bodies = self.pipeline.bodies
-        return {
-            task.name[:-2] for task in self.pipeline.all(Task) if not (task.id in bodies and bodies[task.id].visible)
-        }
+        visible = {node for node, body in self.pipeline.bodies.items() if body.visible}
+        return {task.name[:-2] for task in self.pipeline.all(Task) if task.id not in visible}
 
     @cached_property
     def read_by_procedures(self) -> set[str]:
@@ -162,10 +157,8 @@ class Derived:
 
     @cached_property
     def has_unknown_dynamic_inputs(self) -> bool:
-        tables = self.pipeline.all(DynamicTable)
-        return any(
-            each.reported_inputs is None and each.query_inputs is None and not each.summarized for each in tables
-        )
+        tables = (table for table in self.pipeline.all(DynamicTable) if not table.summarized)
+        return any(table.reported_inputs is None and table.query_inputs is None for table in tables)
 
     @cached_property
     def overlapping_pipes(self) -> dict[str, Pipe]:

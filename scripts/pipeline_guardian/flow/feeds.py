@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from pipeline_guardian.flow.derived import Derived
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.clock_filters import ClockFilter, Filters
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Stored, Stream, Task, View
@@ -36,10 +36,9 @@ class Feed(Struct, frozen=True):
 
 def feeds_of(task: Task, derived: Derived) -> list[Feed]:
     pipeline = derived.pipeline
-    body = pipeline.bodies.get(task.id)
-    statements = [each for each in body.statements if not each.in_handler] if body else []
+    statements = pipeline.statements_of(task, with_handlers=False)
     writers: dict[Name, list[int]] = defaultdict(list)
-    for index, name in ((index, name) for index, each in enumerate(statements) for name in each.writes):
+    for index, name in ((index, name) for index, step in enumerate(statements) for name in step.writes):
         writers[name].append(index)
     names = {table.id: name for name in writers if (table := pipeline.find(name))}
     feeds = []
@@ -58,30 +57,29 @@ def _leading_to(table: Name | None, statements: list[Statement], writers: dict[N
     found = list(writers.get(table, ()) if table else ())[: MOST_STEPS + 1]
     for index in found:
         for name in statements[index].reads if len(found) <= MOST_STEPS else ():
-            earlier = [each for each in writers.get(name, ())[:MOST_STEPS] if each < index]
-            is_staging = any(statements[each].clears or statements[each].temporary for each in earlier)
-            found += [each for each in earlier if is_staging and each not in found]
+            earlier = [writer for writer in writers.get(name, ())[:MOST_STEPS] if writer < index]
+            is_staging = any(statements[writer].clears or statements[writer].temporary for writer in earlier)
+            found += [writer for writer in earlier if is_staging and writer not in found]
     return sorted(found)
 
 
-def _feed(task: Task, table: Object, statements: list[Statement], written: Collection[Name], derived: Derived) -> Feed:
-    statements = _without_a_full_reload(statements)
-    loading = [each for each in statements if each.verb not in ADDS_NO_ROWS]
-    read = list(filter(None, (derived.pipeline.find(name) for each in loading for name in each.reads)))
-    streams = tuple(derived.pipeline.behind_views(read, Stream))
-    views = (Statement(Verb.SELECT, source=each.definition or "") for each in read if isinstance(each, View))
-    filters = [_filters_of(each, derived) for each in [*loading, *views] if each.source and each.verb is not Verb.LOAD]
-    own = [each for each in statements if derived.pipeline.find(each.writes[0]) is table] or statements
-    is_rebuilt = any(each.clears or each.verb is Verb.REFRESH for each in own)
+def _feed(task: Task, table: Object, steps: list[Statement], written: Collection[Name], derived: Derived) -> Feed:
+    pipeline, steps = derived.pipeline, _without_a_full_reload(steps)
+    loading = [step for step in steps if step.verb not in ADDS_NO_ROWS]
+    read = list(filter(None, (pipeline.find(name) for step in loading for name in step.reads)))
+    streams = tuple(pipeline.behind_views(read, Stream))
+    views = (Statement(Verb.SELECT, source=source.definition or "") for source in read if isinstance(source, View))
+    filters = [_filters_of(step, derived) for step in [*loading, *views] if step.source and step.verb is not Verb.LOAD]
+    own = [step for step in steps if pipeline.find(step.writes[0]) is table] or steps
+    is_rebuilt = any(step.clears or step.verb is Verb.REFRESH for step in own)
     # Beside a stream or a high-water mark, a filter on another table picks from a lookup.
-    marked = [name for each in filters for name in each.by_a_subquery]
-    leading = {*(each.name for each in streams)} if streams else set(marked)
-    clocks = [] if is_rebuilt else [clock for each in filters for clock in each.clocks]
-    others = {each.table for each in clocks} - leading if leading and len(read) > 1 and None not in leading else set()
-    clocks = [each for each in clocks if each.table not in others or not (streams or each.table)]
-    schedule = derived.pipeline.root_of(task).schedule
-    if clocks and schedule:
-        clocks[0] = replace(clocks[0], interval=usual_interval(schedule, derived.now or 0.0))
+    marked = [name for where in filters for name in where.by_a_subquery]
+    leading = {*(stream.name for stream in streams)} if streams else set(marked)
+    clocks = [] if is_rebuilt else [clock for where in filters for clock in where.clocks]
+    others = {clock.table for clock in clocks} - leading if leading and len(read) > 1 and None not in leading else set()
+    chosen = next((clock for clock in clocks if clock.table not in others or not (streams or clock.table)), None)
+    if chosen and (schedule := pipeline.root_of(task).schedule):
+        chosen = replace(chosen, interval=usual_interval(schedule, derived.now or 0.0))
     catches_up: bool | None
     if streams:
         catches_up, why = True, f"{streams[0].id} keeps them until {task.id} runs again, unless it goes stale first."
@@ -89,80 +87,68 @@ def _feed(task: Task, table: Object, statements: list[Statement], written: Colle
         catches_up, why = True, f"{task.id} rebuilds the table on every run."
     else:
         catches_up, why = _without_a_stream(task, loading, filters, written, derived)
-    return Feed(
-        table, tuple(statements), streams, next(iter(clocks), None), catches_up, why, frozenset(filter(None, others))
-    )
+    return Feed(table, tuple(steps), streams, chosen, catches_up, why, frozenset(filter(None, others)))
 
 
 def _filters_of(statement: Statement, derived: Derived) -> Filters:
-    from pipeline_guardian.sql.clock_filters import filters_of  # sqlglot is slow to import
+    from pipeline_guardian.sql.trees.clock_filters import filters_of  # sqlglot is slow to import
 
     return filters_of(statement, is_masked=derived.evidence.is_masked)
 
 
-def _without_a_full_reload(statements: list[Statement]) -> list[Statement]:
+def _without_a_full_reload(steps: list[Statement]) -> list[Statement]:
     """A branch that empties the table is the exception, where the task can also load it without doing so."""
-
-    def is_in(arms: tuple[tuple[int, int], ...], statement: Statement) -> bool:
-        return statement.arms[: len(arms)] == arms
-
-    wipes = {each.arms for each in statements if each.arms and (each.clears or each.verb is Verb.DELETE)}
-    usual = [each for each in statements if not any(is_in(arms, each) for arms in wipes)]
-    loads_the_table = any(each.verb not in ADDS_NO_ROWS and each.writes == statements[-1].writes for each in usual)
-    return usual if loads_the_table else statements
+    wipes = {step.arms for step in steps if step.arms and (step.clears or step.verb is Verb.DELETE)}
+    usual = [step for step in steps if not any(step.arms[: len(arms)] == arms for arms in wipes)]
+    loads_the_table = any(step.verb not in ADDS_NO_ROWS and step.writes == steps[-1].writes for step in usual)
+    return usual if loads_the_table else steps
 
 
 def _without_a_stream(
-    task: Task, statements: list[Statement], filters: list[Filters], written: Collection[Name], derived: Derived
+    task: Task, steps: list[Statement], filters: list[Filters], written: Collection[Name], derived: Derived
 ) -> tuple[bool | None, str]:
-    if any(each.unknowns for each in statements) or any(HOLE in each.source for each in statements):
+    if any(step.unknowns or HOLE in step.source for step in steps):
         return None, f"{task.id} builds its SQL at run time, so whether it catches up is unknown."
-    if all(each.verb is Verb.LOAD for each in statements):
+    if all(step.verb is Verb.LOAD for step in steps):
         return True, f"The COPY in {task.id} loads every file that it has not loaded yet, if it is still on the stage."
-    reads = {name for each in statements for name in each.reads}
-    if not all(each.source for each in statements):
+    reads = {name for step in steps for name in step.reads}
+    if not all(step.source for step in steps):
         return None, f"{task.id} picks its rows in Python, so whether it catches up is unknown."
-    keeps_a_mark = any(each.by_a_subquery for each in filters) and not reads.isdisjoint(written)
-    if keeps_a_mark or any(each.by_its_last_success for each in filters) or _looks_up_its_mark(task, filters, derived):
-        return _from_its_mark(task, statements, derived)
-    if any(each.by_something_hidden or each.by_a_subquery for each in filters):
+    keeps_a_mark = any(where.by_a_subquery for where in filters) and not reads.isdisjoint(written)
+    asks_its_history = any(where.by_its_last_success for where in filters)
+    if keeps_a_mark or asks_its_history or _looks_up_its_mark(task, filters, derived):
+        return _from_its_mark(task, steps, derived)
+    if any(where.by_something_hidden or where.by_a_subquery for where in filters):
         return None, f"{task.id} filters on a value that its SQL does not show, so whether it catches up is unknown."
-    if emptied := next((each for each in sorted(reads) if _is_refilled_by_another(each, task, derived)), None):
-        return (
-            None,
-            f"Another task refills {derived.mention(emptied)}, so rows may be gone before {task.id} reads them.",
-        )
-    appends = reads.isdisjoint(written) and any(each.verb is Verb.INSERT for each in statements)
-    if not reads or (appends and any(each.stamps_its_rows for each in filters)):
+    if emptied := next((name for name in sorted(reads) if _is_refilled_by_another(name, task, derived)), None):
+        refilled = derived.mention(emptied)
+        return None, f"Another task refills {refilled}, so rows may be gone before {task.id} reads them."
+    appends = reads.isdisjoint(written) and any(step.verb is Verb.INSERT for step in steps)
+    if not reads or (appends and any(where.stamps_its_rows for where in filters)):
         return None, f"Each run of {task.id} adds rows as of that moment, and a later run may not make up for one."
     return True, f"{task.id} reads its whole source on every run."
 
 
 def _looks_up_its_mark(task: Task, filters: list[Filters], derived: Derived) -> bool:
     """A variable in the filter, and a query that reads one of the task's own tables to fill one."""
-    statements = (
-        derived.pipeline.bodies[task.id].statements if any(each.by_something_hidden for each in filters) else []
-    )
-    written = {name for each in statements for name in each.writes}
-    lookups = (each for each in statements if each.verb is Verb.SELECT and not written.isdisjoint(each.reads))
-    return any("COUNT(" not in each.source.upper() for each in lookups)
+    steps = derived.pipeline.statements_of(task) if any(where.by_something_hidden for where in filters) else []
+    written = {name for step in steps for name in step.writes}
+    lookups = (step for step in steps if step.verb is Verb.SELECT and not written.isdisjoint(step.reads))
+    return any("COUNT(" not in lookup.source.upper() for lookup in lookups)
 
 
-def _from_its_mark(task: Task, statements: list[Statement], derived: Derived) -> tuple[bool | None, str]:
-    place = derived.failing_statement(task, task.history.latest)
-    targets = {name for each in statements for name in each.writes}
-    marks = {name for each in place.earlier for name in each.writes if each.verb is Verb.UPDATE} if place else set()
-    if place and (moved := sorted(marks.intersection(place.committed) - targets)):
-        return (
-            None,
-            f"The failed run had already updated {derived.mention(moved[0])}. If that holds its mark, it moved.",
-        )
+def _from_its_mark(task: Task, steps: list[Statement], derived: Derived) -> tuple[bool | None, str]:
+    if failing := derived.failing_statement(task, task.history.latest):
+        targets = {name for step in steps for name in step.writes}
+        marks = {name for step in failing.earlier for name in step.writes if step.verb is Verb.UPDATE}
+        if moved := marks.intersection(failing.committed) - targets:
+            updated = derived.mention(min(moved))
+            return None, f"The failed run had already updated {updated}. If that holds its mark, it moved."
     return True, f"{task.id} carries on from the last row that it loaded."
 
 
 def _is_refilled_by_another(name: Name, task: Task, derived: Derived) -> bool:
     pipeline, table = derived.pipeline, derived.pipeline.find(name)
-    writers = pipeline.before(table, Task, Role.DATA | Role.CLEANS)[:MOST_STEPS] if table else []
-    others = (each for each in writers if each is not task and pipeline.root_of(each) is not pipeline.root_of(task))
-    bodies = (body for each in others if (body := pipeline.bodies.get(each.id)))
-    return any(each.clears and name in each.writes for body in bodies for each in body.statements)
+    writers = pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS)[:MOST_STEPS] if table else []
+    others = (writer for writer in writers if pipeline.root_of(writer) is not pipeline.root_of(task))
+    return any(step.clears and name in step.writes for other in others for step in pipeline.statements_of(other))

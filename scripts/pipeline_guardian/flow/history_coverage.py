@@ -11,7 +11,7 @@ from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import Instant, latest
 
 
-class Span(Struct, frozen=True):
+class CoveredSpan(Struct, frozen=True):
     since: Instant
     through: Instant
     # Silence up to here is borne out, by declared coverage or by other tasks' rows.
@@ -33,19 +33,19 @@ class TaskCoverage:
             neighbours[task.name[:-2]].append(task)
         self._by_database = {database: self._shared_span(tasks) for database, tasks in neighbours.items()}
 
-    def _shared_span(self, tasks: list[Task]) -> Span:
+    def _shared_span(self, tasks: list[Task]) -> CoveredSpan:
         since = min(task.history.since or task.history.recent[0].at for task in tasks)
         through = min(task.history.through or 0.0 for task in tasks)
         # One task's rows may come from a query for that task alone.
-        return Span(since, through, self._newest if len(tasks) > 1 else 0.0)
+        return CoveredSpan(since, through, self._newest if len(tasks) > 1 else 0.0)
 
-    def span(self, task: Task) -> Span | None:
+    def span(self, task: Task) -> CoveredSpan | None:
         """None when nothing shows that the history would have listed this task's runs."""
         history, declared = task.history, self._declared
         if declared and declared.through and (since := declared.since or history.since):
-            return Span(since, history.through or declared.through, declared.through)
+            return CoveredSpan(since, history.through or declared.through, declared.through)
         if self._errors_only:
             return None
         if history.since and history.through:
-            return Span(history.since, history.through, self._newest)
+            return CoveredSpan(history.since, history.through, self._newest)
         return self._by_database.get(task.name[:-2])

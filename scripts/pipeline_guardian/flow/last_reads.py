@@ -18,7 +18,7 @@ def last_read(stream: Stream, readers: list[Task], derived: Derived) -> Instant 
     if stream.stale_after is None:
         return stream.created_on
     # stale_after is the last read plus the source's extension, which the evidence does not give.
-    retention = max((each.retention or 0.0 for each in derived.pipeline.inputs(stream, Table)), default=0.0)
+    retention = max((table.retention or 0.0 for table in derived.pipeline.inputs(stream, Table)), default=0.0)
     by_default = stream.stale_after - max(retention, DEFAULT_EXTENSION)
     stops = [at for task in readers if (at := _stopped_at(task, derived))]
     if stops and 0 <= min(stops) - by_default <= thresholds.STOPPED_AT_ITS_LAST_READ + _interval(readers, derived):
@@ -34,7 +34,7 @@ def _stopped_at(task: Task, derived: Derived) -> Instant | None:
 
 def _interval(readers: list[Task], derived: Derived) -> Seconds:
     schedules = filter(None, (derived.pipeline.root_of(task).schedule for task in readers))
-    return max((usual_interval(each, derived.now or 0.0) for each in schedules), default=0.0)
+    return max((usual_interval(schedule, derived.now or 0.0) for schedule in schedules), default=0.0)
 
 
 def last_success_before(task: Task, moment: Instant) -> Instant | None:

@@ -5,55 +5,53 @@ from functools import cache
 from typing import assert_never
 
 from pipeline_guardian.flow.rhythm import Rhythm
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
 from pipeline_guardian.model.schedules import usual_interval
 from pipeline_guardian.model.times import Instant, Seconds
 
 
-def is_live(each: Object, pipeline: Pipeline) -> bool:
-    if each.replica:
+def is_live(subject: Object, pipeline: Pipeline) -> bool:
+    if subject.replica:
         return False
-    match known := of_its_kind(each):
+    match subject := of_its_kind(subject):
         case Task():
-            return not known.suspended and not pipeline.root_of(known).suspended
+            return not subject.suspended and not pipeline.root_of(subject).suspended
         case Pipe():
-            return known.status is None or known.status.state == "RUNNING"
+            return subject.status is None or subject.status.state == "RUNNING"
         case DynamicTable():
-            return not known.suspended
+            return not subject.suspended
         case Stream() | Table() | View() | Alert():
             return False
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def feeding_live_objects(pipeline: Pipeline) -> set[str]:
     """The objects that a live reader depends on. A table that has a live writer does not depend on its others."""
 
-    def step(each: Object) -> list[Object]:
-        sources = pipeline.before(each, Object)
-        if isinstance(each, Task):
-            return [*sources, *([] if is_live(each, pipeline) else pipeline.parents(each))]
-        replaced = not isinstance(each, DynamicTable) and any(
-            isinstance(source, Task | Pipe) and is_live(source, pipeline) for source in sources
-        )
-        return [] if replaced else sources
+    def step(reader: Object) -> list[Object]:
+        sources = pipeline.before(reader, Object)
+        if isinstance(reader, Task):
+            return [*sources, *([] if is_live(reader, pipeline) else pipeline.parents(reader))]
+        has_a_live_writer = any(isinstance(source, Task | Pipe) and is_live(source, pipeline) for source in sources)
+        return [] if has_a_live_writer and not isinstance(reader, DynamicTable) else sources
 
-    return set(pipeline.spread(((each, None) for each in pipeline.all(Object) if is_live(each, pipeline)), step))
+    return set(pipeline.spread(((obj, None) for obj in pipeline.all(Object) if is_live(obj, pipeline)), step))
 
 
 def slowest_feeders(pipeline: Pipeline, now: Instant | None) -> dict[str, tuple[Seconds, Object]]:
     """For each object, the live pipe or task upstream that delivers least often, with its interval."""
     feeders = sorted(_intervals(pipeline, now), key=lambda feeder: -feeder[0])
-    return pipeline.spread(((feeder[1], feeder) for feeder in feeders), lambda each: pipeline.after(each, Object))
+    return pipeline.spread(((feeder[1], feeder) for feeder in feeders), lambda obj: pipeline.after(obj, Object))
 
 
 def _intervals(pipeline: Pipeline, now: Instant | None) -> Iterator[tuple[Seconds, Object]]:
     interval_of = cache(usual_interval)  # most tasks share a few schedules
     for task in pipeline.all(Task):
         schedule = pipeline.root_of(task).schedule
-        if schedule and is_live(task, pipeline) and pipeline.after(task, Object, Role.DATA):
+        if schedule and is_live(task, pipeline) and pipeline.after(task, Object, EdgeRole.DATA):
             yield interval_of(schedule, now or 0.0), task
     for pipe in pipeline.all(Pipe):
         if is_live(pipe, pipeline) and (gap := Rhythm.of_loads(pipe.loads).usual_gap):

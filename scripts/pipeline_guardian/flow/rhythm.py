@@ -117,12 +117,12 @@ class Rhythm(Struct, frozen=True, dict=True):
 
         def earlier(step: int) -> dict[int, int]:
             hours = range(hour - step, self.first_hour - 1, -step)
-            return {each: self.amounts.get(each, 0) for each in hours if each <= last_normal}
+            return {past: self.amounts.get(past, 0) for past in hours if past <= last_normal}
 
         if weeks := earlier(HOURS_A_WEEK):
             return median_low(weeks.values())
         days = earlier(HOURS_A_DAY)
         if _may_be_weekend(hour):
             return min(days.values()) if any(map(_is_weekend, days)) else 0
-        working_days = [amount for each, amount in days.items() if not _may_be_weekend(each)]
+        working_days = [amount for past, amount in days.items() if not _may_be_weekend(past)]
         return median_low(working_days) if working_days else min(days.values(), default=0)

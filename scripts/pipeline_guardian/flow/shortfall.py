@@ -42,7 +42,7 @@ def find_shortfall(by_hour: Mapping[Instant, int], through: Instant, drop: float
         return [_BusyHour(hour, rows, amounts.get(hour, 0) <= share * rows) for hour, rows in expected if rows > floor]
 
     since = busy_hours(last_normal + 1, end)
-    if len(since) <= 1 or not all(each.is_short for each in since):
+    if len(since) <= 1 or not all(busy.is_short for busy in since):
         return None
     return _judged(since, busy_hours(rhythm.first_hour, last_normal + 1), amounts, share)
 
@@ -50,14 +50,14 @@ def find_shortfall(by_hour: Mapping[Instant, int], through: Instant, drop: float
 def _judged(since: list[_BusyHour], before: list[_BusyHour], amounts: dict[int, int], share: float) -> Shortfall | None:
     if len(before) < thresholds.FEWEST_USUAL_HOURS:
         return None
-    dips, onset = sum(each.is_short for each in before), since[0].hour
+    dips, onset = sum(busy.is_short for busy in before), since[0].hour
     # The half keeps a past with no dip from making the chance zero.
     chance = ((dips + 0.5) / (len(before) + 1)) ** len(since)
     daily_batches = not dips and since[-1].hour - onset >= (len(since) - 1) * HOURS_A_DAY
     if not daily_batches and (len(since) < thresholds.FEWEST_SHORT_HOURS or chance > thresholds.UNLIKELY_SHORTFALL):
         return None
     got = sum(amount for hour, amount in amounts.items() if hour >= onset)
-    expected = sum(each.expected for each in since)
+    expected = sum(busy.expected for busy in since)
     if got > thresholds.MOVED_TO_OTHER_HOURS * share * expected:
         return None
     return Shortfall(onset * HOUR, got, expected, chance < thresholds.CERTAIN_SHORTFALL)

@@ -10,8 +10,8 @@ from pipeline_guardian.model.objects import Procedure
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.statements import IS_DDL, Call, Script, Statement, Verb
 from pipeline_guardian.sql.literals import is_blanked
-from pipeline_guardian.sql.procedures import arguments_of, scan_procedure
-from pipeline_guardian.sql.relations import BUILT_AT_RUN_TIME
+from pipeline_guardian.sql.procedures.languages import arguments_of, scan_procedure
+from pipeline_guardian.sql.statements.relations import BUILT_AT_RUN_TIME
 from pipeline_guardian.sql.tokens import HOLE
 
 _MOST_ARMS = _MOST_CALLERS = 8
@@ -26,10 +26,6 @@ class BodyStatement(Struct, frozen=True):
     # The procedures that lead to it, the outermost first. Empty in the task's own SQL.
     within: tuple[Name, ...]
 
-    @property
-    def from_procedure(self) -> bool:
-        return bool(self.within)
-
 
 class Body(NamedTuple):
     steps: tuple[BodyStatement, ...]
@@ -37,7 +33,7 @@ class Body(NamedTuple):
     hidden_calls: tuple[Name, ...]
     temporary: frozenset[Name]
     # The calls, with their numbers of arguments.
-    signatures: frozenset[Call] = frozenset()
+    signatures: frozenset[Call]
 
     @property
     def statements(self) -> list[Statement]:
@@ -61,31 +57,31 @@ class Procedures:
         for procedure in procedures:
             self._index.add(procedure.name, procedure)
 
-    def called_by(self, call: Call) -> Procedure | None:
+    def _called_by(self, call: Call) -> Procedure | None:
         """None unless exactly one overload fits: the edges of the wrong one would be false."""
         named = self._index.matches(call.name)
-        fitting = [each for each in named if each.arguments is None or call.arguments in each.arguments]
+        fitting = [overload for overload in named if overload.arguments is None or call.arguments in overload.arguments]
         return fitting[0] if len(fitting) == 1 else None
 
     def _body_of(self, call: Call, literals: Literals) -> tuple[Script | None, Literals]:
         """A body that builds names is read again with the call's strings. Gives those that made a difference."""
-        procedure = self.called_by(call)
+        procedure = self._called_by(call)
         if procedure is None or procedure.body is None or procedure.code is None:
             return procedure.body if procedure else None, ()
         if call not in self._needs_arguments:
-            builds = any(BUILT_AT_RUN_TIME in each.unknowns or each.calls for each in procedure.body)
+            builds = any(BUILT_AT_RUN_TIME in statement.unknowns or statement.calls for statement in procedure.body)
             self._needs_arguments[call] = builds and procedure.language != "PYTHON"
-        known = tuple(each for each in literals if HOLE not in each[1] and not is_blanked(each[1]))
-        if not known or not self._needs_arguments[call]:
+        readable = tuple((key, text) for key, text in literals if HOLE not in text and not is_blanked(text))
+        if not readable or not self._needs_arguments[call]:
             return procedure.body, ()
-        if (call, known) not in self._with_arguments:
+        if (call, readable) not in self._with_arguments:
             if self._characters_left < len(procedure.code):
                 return procedure.body, ()
             self._characters_left -= len(procedure.code)
-            arguments = arguments_of(procedure, known)
+            arguments = arguments_of(procedure, readable)
             body = scan_procedure(procedure.code, procedure.language, procedure.name[:-1], arguments)
-            self._with_arguments[call, known] = _without_values(body, procedure.body)
-        return self._with_arguments[call, known], known
+            self._with_arguments[call, readable] = _without_values(body, procedure.body)
+        return self._with_arguments[call, readable], readable
 
     def expand(self, script: Script) -> Body:
         hidden: set[Call] = set()
@@ -125,7 +121,7 @@ def _without_values(with_arguments: Script, without: Script) -> Script:
     """A statement's text may be printed, so it must not gain an argument, which may be a customer's value."""
     plain = without if len(without) == len(with_arguments) else [Statement(Verb.OTHER)] * len(with_arguments)
     pairs = zip(with_arguments, plain, strict=True)
-    return tuple(replace(each, source=other.source, times=other.times) for each, other in pairs)
+    return tuple(replace(statement, source=other.source, times=other.times) for statement, other in pairs)
 
 
 def with_transactions(steps: Iterable[BodyStatement]) -> Iterator[BodyStatement]:

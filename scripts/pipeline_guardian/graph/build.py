@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import networkx as nx
 
 from pipeline_guardian.graph.bodies import Body, Procedures
-from pipeline_guardian.graph.links import Link, Reference, Role, links_of
+from pipeline_guardian.graph.links import EdgeRole, Link, Reference, links_of
 from pipeline_guardian.graph.past_runs import links_from_past_runs
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.registry import Registry
@@ -18,13 +18,13 @@ from pipeline_guardian.model.statements import Verb
 
 def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = ()) -> Pipeline:
     registry, procedures = Registry(evidence.objects), Procedures(evidence.procedures)
-    tasks = (each for each in evidence.objects if isinstance(each, Task | Alert))
+    tasks = (obj for obj in evidence.objects if isinstance(obj, Task | Alert))
     bodies = {task.id: procedures.expand(task.body) for task in tasks if task.body is not None}
-    links = [link for each in evidence.objects for link in links_of(each, bodies.get(each.id))]
+    links = [link for obj in evidence.objects for link in links_of(obj, bodies.get(obj.id))]
     links += _task_graph_links(evidence, bodies)
     links += links_from_past_runs(evidence, bodies)
     links += list(_settings_links(extra_edges, registry, links))
-    ids = registry.resolve(end for link in links for end in (link.source, link.target) if isinstance(end, Reference))
+    ids = registry.resolve(_references(links))
     typed_ids = registry.join(evidence.typed)
     dangling: list[tuple[str, str]] = []
     links += _typed_links(evidence, registry, typed_ids, dangling)
@@ -33,26 +33,29 @@ def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = 
     for node in graph:
         unseen += unseen_in(registry.objects[node], bodies.get(node), has_inputs=bool(graph.pred[node]))
         unseen += hidden_from_the_role(registry.objects[node], evidence.coverage)
-    unseen += (remark("An edge names no node", "Add the node, or correct the id.", " -> ".join(e)) for e in dangling)
+    for edge in dangling:
+        unseen.append(remark("An edge names no node", "Add the node, or correct the id.", " -> ".join(edge)))
     if typed_ids and not evidence.objects and not nx.is_weakly_connected(graph):
         unseen.append(remark("The snapshot is in several disconnected parts", "Add the edges, or supply SHOW TASKS."))
     return Pipeline(graph, registry, bodies, unseen, dangling)
 
 
+def _references(links: list[Link]) -> Iterator[Reference]:
+    return (end for link in links for end in (link.source, link.target) if isinstance(end, Reference))
+
+
 def _task_graph_links(evidence: Evidence, bodies: Mapping[str, Body]) -> Iterator[Link]:
     """Executing a TASK GRAPH object runs its root."""
-    roots = {each.graph_object: each.id for each in evidence.objects if isinstance(each, Task) and each.graph_object}
+    roots = {obj.graph_object: obj.id for obj in evidence.objects if isinstance(obj, Task) and obj.graph_object}
     for caller, body in bodies.items() if roots else ():
         for statement in body.statements:
             if statement.verb is Verb.EXECUTE_TASK_GRAPH and statement.subject in roots:
-                yield Link(caller, roots[statement.subject], "execute_task", Role.EXECUTES)
+                yield Link(caller, roots[statement.subject], "execute_task", EdgeRole.EXECUTES)
 
 
 def _settings_links(edges: Sequence[tuple[str, str]], registry: Registry, links: list[Link]) -> Iterator[Link]:
     """An edge with neither end in this evidence is about some other pipeline."""
-    referenced = {
-        end.name for link in links if edges for end in (link.source, link.target) if isinstance(end, Reference)
-    }
+    referenced = {reference.name for reference in _references(links)} if edges else set()
     for edge in edges:
         names = [name_as_given(end) for end in edge]
         nodes = [
@@ -75,14 +78,15 @@ def _typed_links(
             dangling.append(edge)
         else:
             between_tasks = registry.objects[source].kind is registry.objects[target].kind is Kind.TASK
-            yield Link(source, target, "snapshot", Role.ORDER if between_tasks else Role.DATA | Role.REFRESHES)
+            role = EdgeRole.ORDER if between_tasks else EdgeRole.DATA | EdgeRole.REFRESHES
+            yield Link(source, target, "snapshot", role)
 
 
 def _graph(registry: Registry, links: list[Link], ids: dict[Reference, str]) -> "nx.DiGraph[str]":
-    edges: dict[tuple[str, str], tuple[set[str], Role]] = {}
+    edges: dict[tuple[str, str], tuple[set[str], EdgeRole]] = {}
     for link in links:
         source, target = (ids[end] if isinstance(end, Reference) else end for end in (link.source, link.target))
-        via, role = edges.get((source, target), (set(), Role.NOTHING))
+        via, role = edges.get((source, target), (set(), EdgeRole.NOTHING))
         edges[source, target] = via | {link.via}, role | link.role
     graph: nx.DiGraph[str] = nx.DiGraph()
     # Sorted, so that every walk of the graph is the same whatever order the rows came in.

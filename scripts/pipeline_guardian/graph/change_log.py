@@ -1,8 +1,9 @@
-"""Every change that the evidence shows, by the object that it touched."""
+"""Every change that the evidence shows, by the object that it touched, and the names that a table had before."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.uses import domain_of
@@ -12,9 +13,8 @@ from pipeline_guardian.model.names import Name, may_be_the_same
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import MINUTE, Instant
-from pipeline_guardian.sql.changes import opening_of_a_change, read_changes
-from pipeline_guardian.sql.dbt_comment import dbt_model_in
-from pipeline_guardian.sql.display import displayed
+from pipeline_guardian.sql.ddl.changes import opening_of_a_change, read_changes
+from pipeline_guardian.sql.masking.display import dbt_model_in, displayed
 
 # A word that no dot follows, so that a statement is not parsed for its database's name alone.
 _LAST_PART = regex(r'[\w$]++(?!"?\s*\.)')
@@ -22,6 +22,7 @@ _LAST_PART = regex(r'[\w$]++(?!"?\s*\.)')
 _SAME_MOMENT = MINUTE
 # The row with a warehouse's new size may be logged with its event, or just before it.
 _LOGGED_TOGETHER = 1.0
+WORDS_OF_A_MOVE = ("SWAP", "RENAME")
 
 
 def word_of(name: Name) -> str:
@@ -66,17 +67,16 @@ class ChangeLog:
 
     def events(self) -> Iterator[Event]:
         """Those of each object come oldest first."""
-        return (each for listed in self._events.values() for each in listed)
+        return (event for listed in self._events.values() for event in listed)
 
     def in_schema(self, domain: Domain, schema: Name) -> list[Event]:
-        events = (each for (kind, _), listed in self._events.items() if kind is domain for each in listed)
-        return [each for each in events if each.change.name[:-1] == schema]
+        events = (event for (kind, _), listed in self._events.items() if kind is domain for event in listed)
+        return [event for event in events if event.change.name[:-1] == schema]
 
     def on(self, domain: Domain, name: Name) -> list[Event]:
         """Oldest first."""
-        return [
-            each for each in self._events.get(_key(domain, name), ()) if may_be_the_same(touched_by(each.change), name)
-        ]
+        events = self._events.get(_key(domain, name), ())
+        return [event for event in events if may_be_the_same(touched_by(event.change), name)]
 
     def _statements(self, queries: Iterable[Query], words: frozenset[str]) -> Iterator[Event]:
         for query in queries:
@@ -86,33 +86,24 @@ class ChangeLog:
             if words.isdisjoint(_LAST_PART.findall(opening.upper())):
                 continue
             for change in self._read(text, context.scope):
-                shown = self._displayed(text)
-                event = Event(
-                    change,
-                    query.started,
-                    "query_history",
-                    context.user,
-                    context.role,
-                    query.id,
-                    query.session,
-                    shown,
-                    dbt_model_in(text),
-                )
+                shown, model = self._displayed(text), dbt_model_in(text)
+                by, role = context.user, context.role
+                event = Event(change, query.started, "query_history", by, role, query.id, query.session, shown, model)
                 self._ends[event] = query.ended or query.started
                 yield event
 
-    def _listed(self, pipeline: Pipeline) -> Iterator[Event]:
+    def _listed(self, pipeline: Pipeline) -> Iterable[Event]:
         """Two listings of one table give its creation once, with the user if either has one."""
         created = (
-            Event(Change(Action.CREATE, domain_of(each.kind), each.name), each.created_on, f"{each.kind.lower()}s")
-            for each in pipeline.all(Object)
-            if each.created_on
+            Event(Change(Action.CREATE, domain_of(obj.kind), obj.name), obj.created_on, f"{obj.kind.lower()}s")
+            for obj in pipeline.all(Object)
+            if obj.created_on
         )
         distinct: dict[object, Event] = {}
-        for event in sorted([*self._activity.events, *created], key=lambda each: (each.by is None, each.source)):
+        for event in sorted([*self._activity.events, *created], key=lambda event: (event.by is None, event.source)):
             change = event.change
             distinct.setdefault((change._replace(domain=change.domain.namespace), round(event.at)), event)
-        return iter(distinct.values())
+        return distinct.values()
 
     def _is_the_doing_of(self, listed: Event, statement: Event) -> bool:
         during = statement.at - _SAME_MOMENT <= listed.at <= self._ends[statement] + _SAME_MOMENT
@@ -125,9 +116,7 @@ class ChangeLog:
 
     @cached_property
     def _sizes(self) -> dict[str, list[SizeSeen]]:
-        sizes: dict[str, set[SizeSeen]] = defaultdict(
-            set, {name: set(seen) for name, seen in self._activity.sizes.items()}
-        )
+        sizes = defaultdict(set, {name: set(seen) for name, seen in self._activity.sizes.items()})
         for query in self._activity.queries:
             context = query.context
             if context.size and context.warehouse and query.started:
@@ -137,16 +126,34 @@ class ChangeLog:
     def resized(self, event: Event) -> tuple[str | None, str | None]:
         """A warehouse's size before this change, and after it."""
         name = event.change.name
-        seen = self._sizes.get(name[-1], []) + [
-            SizeSeen(each.at, each.change.value)
-            for each in self.on(Domain.WAREHOUSE, name)
-            if each.change.action is Action.RESIZE and each.change.value and each != event
+        sizes = self._sizes.get(name[-1], []) + [
+            SizeSeen(other.at, other.change.value)
+            for other in self.on(Domain.WAREHOUSE, name)
+            if other.change.action is Action.RESIZE and other.change.value and other != event
         ]
-        before = max((each for each in seen if each.at < event.at - _LOGGED_TOGETHER), default=None)
-        later = (
-            each
-            for each in seen
-            if each.at >= event.at - _LOGGED_TOGETHER and (each.at > event.at or not before or each.size != before.size)
-        )
+        before = max((seen for seen in sizes if seen.at < event.at - _LOGGED_TOGETHER), default=None)
+        since = (seen for seen in sizes if seen.at >= event.at - _LOGGED_TOGETHER)
+        later = (seen for seen in since if seen.at > event.at or not before or seen.size != before.size)
         after, now = min(later, default=None), self._activity.warehouses.get(name[-1])
         return before and before.size, event.change.value or (after.size if after else now.size if now else None)
+
+
+class FormerName(NamedTuple):
+    name: Name
+    until: Instant
+
+
+def former_names(name: Name, since: Instant, log: ChangeLog) -> Iterator[FormerName]:
+    """Of the table that has this name now, the latest first."""
+    before = float("inf")
+    while True:
+        # A rename shows on its new name as a creation, with the old name beside it.
+        moves = [
+            FormerName(event.change.other, event.at)
+            for event in log.on(Domain.TABLE, name)
+            if event.change.action in (Action.SWAP, Action.CREATE) and event.change.other and since < event.at < before
+        ]
+        if not moves:
+            return
+        yield moves[-1]
+        name, before = moves[-1]

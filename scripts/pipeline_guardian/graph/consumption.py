@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct, field
 
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.statements import ADVANCES_STREAMS, Statement, Verb
@@ -27,15 +27,14 @@ def streams_advanced_by(statement: Statement, pipeline: Pipeline) -> list[Stream
 def stream_uses(pipeline: Pipeline) -> dict[str, StreamUse]:
     uses: dict[str, StreamUse] = defaultdict(StreamUse)
     for task in pipeline.all(Task):
-        read = pipeline.inputs(task, Stream, Role.DATA | Role.GATES)
+        read = pipeline.inputs(task, Stream, EdgeRole.DATA | EdgeRole.GATES)
         for stream in read:
             uses[stream.id].readers.append(task)
-        body = pipeline.bodies.get(task.id)
-        statements = body.statements if body else []
-        consumed = {stream.id for each in statements if read for stream in streams_advanced_by(each, pipeline)}
-        for node in consumed:
+        statements = pipeline.statements_of(task)
+        advanced = (stream for statement in statements if read for stream in streams_advanced_by(statement, pipeline))
+        for node in {stream.id for stream in advanced}:
             uses[node].consumers.append(task)
-        for each in statements:
-            if each.verb is Verb.CREATE_STREAM and each.subject and (replaced := pipeline.find(each.subject)):
+        for name in (statement.subject for statement in statements if statement.verb is Verb.CREATE_STREAM):
+            if name and (replaced := pipeline.find(name)):
                 uses[replaced.id].reset = True
     return uses

@@ -10,7 +10,7 @@ from pipeline_guardian.model.objects import Object, Pipe, Runner
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.model.uses import Relation, Use
-from pipeline_guardian.sql.subjects import in_full
+from pipeline_guardian.sql.ddl.subjects import in_full
 
 _DOMAINS = {
     **{domain.value: domain.namespace for domain in Domain},
@@ -37,22 +37,18 @@ _TO_WRITE = {
 _MERGE_ACTIONS = regex(r"\bTHEN\s+(INSERT|UPDATE|DELETE)\b", re.IGNORECASE)
 
 
-def named_in(failure: Failure | None, subject: Object, uses: Sequence[Use]) -> list[Use]:
+def named_in(failure: Failure, subject: Object, uses: Sequence[Use]) -> list[Use]:
     """Each as the subject is known to use it. Where its SQL is hidden, the error itself shows that it does."""
     named: list[Use] = []
-    for noun, said in failure.names if failure else ():
+    for noun, said in failure.names:
         domain, name = _DOMAINS.get(noun.lower()), name_as_given(said.partition("(")[0].lstrip("@") or said)
-        if domain is None or (
-            may_be_the_same(name, subject.name)
-            and domain is uses[0].domain.namespace
-            and "dynamic table" in (failure.message.lower() if failure else "")
-        ):
+        is_itself = may_be_the_same(name, subject.name) and domain is uses[0].domain.namespace
+        if domain is None or (is_itself and "dynamic table" in failure.message.lower()):
             continue
-        known = [use for use in uses if use.domain.namespace is domain and may_be_the_same(use.name, name)]
+        matching = [use for use in uses if use.domain.namespace is domain and may_be_the_same(use.name, name)]
         # A privilege error gives the last part alone, wherever the object is.
-        is_bare = failure is not None and failure.cause is Cause.PRIVILEGE
-        full = name if is_bare else in_full(name, domain, subject.name[:-1])
-        named += known or [Use(_RELATIONS.get(domain, Relation.CALLS), domain, full)]
+        full = name if failure.cause is Cause.PRIVILEGE else in_full(name, domain, subject.name[:-1])
+        named += matching or [Use(_RELATIONS.get(domain, Relation.CALLS), domain, full)]
     return list(dict.fromkeys(named))
 
 
@@ -72,7 +68,7 @@ def privileges_needed(use: Use, subject: Object, statements: Sequence[Statement]
 
 
 def _to_write(table: Name, statements: Sequence[Statement]) -> Iterator[str]:
-    for statement in (each for each in statements if table in each.writes):
+    for statement in (writer for writer in statements if table in writer.writes):
         if statement.verb is Verb.MERGE:
             yield from (verb.upper() for verb in _MERGE_ACTIONS.findall(statement.source) or ("INSERT", "UPDATE"))
         else:

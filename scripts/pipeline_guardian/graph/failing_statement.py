@@ -1,6 +1,7 @@
 """Finds the statement at which a task's run failed, and what the run had committed by then."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -60,22 +61,16 @@ def _by_trace(steps: Steps, trace: Sequence[Frame]) -> int | None:
     """Each frame but the last must be a call. A task that is a bare CALL adds no frame of its own."""
     start, depth, found = 0, 0, None
     is_a_bare_call = len(_level(steps, 0, 0)) == 1 and len(steps) > 1
-    if (
-        trace
-        and is_a_bare_call
-        and not (trace[0].column == steps[0].statement.column and _stands_at(steps[0], trace[0]) and len(trace) > 1)
-    ):
-        start, depth = 1, 1
+    if trace and is_a_bare_call:
+        has_a_frame = len(trace) > 1 and trace[0].column == steps[0].statement.column and _stands_at(steps[0], trace[0])
+        start = depth = 0 if has_a_frame else 1
     for frame in trace:
         level = _level(steps, start, depth)
         if found is not None and not level:  # it calls a procedure that is hidden
             return found
         fitting = [index for index in level if _stands_at(steps[index], frame)]
-        exact = [
-            index
-            for index in fitting
-            if frame.column == steps[index].statement.column and steps[index].statement.lines[0][0] == frame.lines[0]
-        ]
+        in_its_column = (index for index in fitting if steps[index].statement.column == frame.column)
+        exact = [index for index in in_its_column if steps[index].statement.lines[0][0] == frame.lines[0]]
         if len(exact or fitting) != 1:
             return None
         found = (exact or fitting)[0]
@@ -86,12 +81,8 @@ def _by_trace(steps: Steps, trace: Sequence[Frame]) -> int | None:
 
 def _level(steps: Steps, start: int, depth: int) -> list[int]:
     """The statements of the one procedure or block that starts here."""
-    indexes: list[int] = []
-    for index in range(start, len(steps)):
-        if len(steps[index].within) < depth:
-            break
-        indexes += [index] if len(steps[index].within) == depth else []
-    return indexes
+    inside = takewhile(lambda index: len(steps[index].within) >= depth, range(start, len(steps)))
+    return [index for index in inside if len(steps[index].within) == depth]
 
 
 def _stands_at(step: BodyStatement, frame: Frame) -> bool:
@@ -112,13 +103,11 @@ def _by_elimination(steps: Steps, failure: Failure) -> int | None:
     name, only_written = name_as_given(said), failure.named("target column") is not None
 
     def uses_it(statement: Statement) -> bool:
-        return any(may_be_the_same(name, each) for each in statement.writes + (() if only_written else statement.reads))
+        if only_written and statement.verb in ADDS_NO_ROWS:
+            return False
+        return any(may_be_the_same(name, used) for used in statement.writes + (() if only_written else statement.reads))
 
-    users = [
-        index
-        for index in able
-        if uses_it(steps[index].statement) and not (only_written and steps[index].statement.verb in ADDS_NO_ROWS)
-    ]
+    users = [index for index in able if uses_it(steps[index].statement)]
     return users[0] if len(users) == 1 else None
 
 
@@ -136,8 +125,10 @@ def _by_queries(children: list[Query], scope: Name, failure: Failure, body: Step
         return None
     kept = [statement for statement, query in ran[: failed[-1]] if query.context.succeeded is not False]
     handler = [replace(statement, in_handler=True) for statement, _ in ran[failed[-1] + 1 :]]
-    steps = list(with_transactions(BodyStatement(each, ()) for each in [*kept, ran[failed[-1]][0], *handler]))
-    outcome = _outcome(steps, len(kept), frozenset(name for each in kept if each.temporary for name in each.writes))
+    statements = [*kept, ran[failed[-1]][0], *handler]
+    steps = list(with_transactions(BodyStatement(statement, ()) for statement in statements))
+    temporary = frozenset(name for statement in kept if statement.temporary for name in statement.writes)
+    outcome = _outcome(steps, len(kept), temporary)
     called = [call.name for step in body for call in step.statement.calls]
     line = failure.trace[-1].lines[-1] if len(failure.trace) == 1 else None
     return replace(outcome, procedure=called[0] if len(called) == 1 else None, line=line, index=None)
@@ -145,23 +136,24 @@ def _by_queries(children: list[Query], scope: Name, failure: Failure, body: Step
 
 def _outcome(steps: Steps, index: int, temporary: frozenset[Name]) -> FailingStatement:
     failing = steps[index].statement
-    earlier = [
-        step.statement
-        for step in steps[:index]
-        if not step.statement.in_handler and not step.statement.excludes(failing)
-    ]
-    later = [step.statement for step in steps[index + 1 :]]
-    ending = next((each.verb for each in later if each.in_handler and each.verb in (Verb.COMMIT, Verb.ROLLBACK)), None)
-    committed, undone = _settled(earlier, commits_last=failing.verb in IS_DDL or ending is Verb.COMMIT)
-    # A statement in an IF of its own may not have run.
-    certain = [each for each in committed if set(each.arms) <= set(failing.arms)]
-    missed = [*undone, failing, *(each for each in later if not each.in_handler and not each.excludes(failing))]
+
+    def on_its_path(part: Steps) -> list[Statement]:
+        statements = (step.statement for step in part)
+        return [statement for statement in statements if not statement.in_handler and not statement.excludes(failing)]
 
     def tables(statements: list[Statement]) -> tuple[Name, ...]:
-        return tuple(dict.fromkeys(name for each in statements for name in each.writes if name not in temporary))
+        written = (name for statement in statements for name in statement.writes)
+        return tuple(dict.fromkeys(name for name in written if name not in temporary))
 
-    last_write = {name: each for each in certain for name in each.writes}
-    emptied = [each for each in last_write.values() if each.clears and each.verb in ADDS_NO_ROWS]
+    earlier, later = on_its_path(steps[:index]), steps[index + 1 :]
+    handler_verbs = (step.statement.verb for step in later if step.statement.in_handler)
+    ending = next((verb for verb in handler_verbs if verb in (Verb.COMMIT, Verb.ROLLBACK)), None)
+    committed, undone = _settled(earlier, commits_last=failing.verb in IS_DDL or ending is Verb.COMMIT)
+    # A statement in an IF of its own may not have run.
+    certain = [statement for statement in committed if set(statement.arms) <= set(failing.arms)]
+    missed = [*undone, failing, *on_its_path(later)]
+    last_write = {name: statement for statement in certain for name in statement.writes}
+    emptied = [statement for statement in last_write.values() if statement.clears and statement.verb in ADDS_NO_ROWS]
     return FailingStatement(
         failing,
         procedure=steps[index].within[-1] if steps[index].within else None,

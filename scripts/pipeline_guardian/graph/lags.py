@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.objects import DynamicTable, Object, Task
 
 
 def _refreshed_along(pipeline: Pipeline, seeds: Iterable[DynamicTable]) -> dict[str, DynamicTable]:
-    def step(each: Object) -> list[DynamicTable]:
-        return [table for table in pipeline.inputs(each, DynamicTable, Role.REFRESHES) if table.downstream]
+    def step(reader: Object) -> list[DynamicTable]:
+        return [table for table in pipeline.inputs(reader, DynamicTable, EdgeRole.REFRESHES) if table.downstream]
 
     return pipeline.spread(((table, table) for table in seeds), step)
 

@@ -25,7 +25,7 @@ from pipeline_guardian.model.objects import (
 from pipeline_guardian.model.statements import ADDS_NO_ROWS, Verb
 
 
-class Role(Flag):
+class EdgeRole(Flag):
     """What an edge carries."""
 
     NOTHING = 0
@@ -52,43 +52,43 @@ class Link(Struct, frozen=True):
     source: str | Reference
     target: str | Reference
     via: str
-    role: Role = Role.DATA
+    role: EdgeRole = EdgeRole.DATA
 
 
-def links_of(each: Object, body: Body | None) -> Iterator[Link]:
-    for name in each.model.inputs if each.model else ():
-        yield Link(Reference(name), each.id, "dbt_model")
-    match known := of_its_kind(each):
+def links_of(subject: Object, body: Body | None) -> Iterator[Link]:
+    for name in subject.model.inputs if subject.model else ():
+        yield Link(Reference(name), subject.id, "dbt_model")
+    match subject := of_its_kind(subject):
         case Task():
-            yield from _task_relations(known)
+            yield from _task_relations(subject)
             if body:
-                yield from _task_sql(known, body)
+                yield from links_in_sql(subject, body)
             if body is None or not body.visible:
-                yield from _observed(known)
-            yield from _stream_in_error(known, body)
+                yield from _observed(subject)
+            yield from _stream_in_error(subject, body)
         case Stream():
-            yield from _stream(known)
+            yield from _stream(subject)
         case DynamicTable():
-            yield from _inputs(known, known.reported_inputs, "dynamic_table_input")
-            yield from _inputs(known, known.query_inputs, "dynamic_table_sql")
+            yield from _inputs(subject, subject.reported_inputs, "dynamic_table_input")
+            yield from _inputs(subject, subject.query_inputs, "dynamic_table_sql")
         case View():
-            yield from _inputs(known, known.query_inputs, "view_sql")
+            yield from _inputs(subject, subject.query_inputs, "view_sql")
         case Pipe():
-            if known.target:
-                yield Link(known.id, Reference(known.target), "pipe_definition")
-            yield from (Link(known.id, Reference(table), "copy_history") for table in known.loaded_tables)
+            if subject.target:
+                yield Link(subject.id, Reference(subject.target), "pipe_definition")
+            yield from (Link(subject.id, Reference(table), "copy_history") for table in subject.loaded_tables)
         case Alert():
-            yield from _task_sql(known, body) if body else ()
+            yield from links_in_sql(subject, body) if body else ()
         case Table():
             pass
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def _inputs(reader: Object, inputs: tuple[Input, ...] | None, via: str) -> Iterator[Link]:
-    for each in inputs or ():
-        role = Role.DATA if each.boundary else Role.DATA | Role.REFRESHES
-        yield Link(Reference(each.name, each.kind), reader.id, via, role)
+    for source in inputs or ():
+        role = EdgeRole.DATA if source.boundary else EdgeRole.DATA | EdgeRole.REFRESHES
+        yield Link(Reference(source.name, source.kind), reader.id, via, role)
 
 
 def _stream(stream: Stream) -> Iterator[Link]:
@@ -104,33 +104,29 @@ def _stream(stream: Stream) -> Iterator[Link]:
 
 def _task_relations(task: Task) -> Iterator[Link]:
     for name in task.predecessors:
-        yield Link(Reference(name, Kind.TASK), task.id, "predecessor", Role.ORDER)
+        yield Link(Reference(name, Kind.TASK), task.id, "predecessor", EdgeRole.ORDER)
     if task.finalizer:
-        yield Link(task.id, Reference(task.finalizer, Kind.TASK), "finalizer", Role.FINALIZES)
+        yield Link(task.id, Reference(task.finalizer, Kind.TASK), "finalizer", EdgeRole.FINALIZES)
     if task.finalized_root:
-        yield Link(Reference(task.finalized_root, Kind.TASK), task.id, "finalizer", Role.FINALIZES)
+        yield Link(Reference(task.finalized_root, Kind.TASK), task.id, "finalizer", EdgeRole.FINALIZES)
     for name in task.condition.streams if task.condition else ():
-        yield Link(Reference(name, Kind.STREAM), task.id, "when_condition", Role.GATES)
+        yield Link(Reference(name, Kind.STREAM), task.id, "when_condition", EdgeRole.GATES)
 
 
-def links_of_a_run(task: Task, executed: Body) -> Iterator[Link]:
-    return _task_sql(task, executed, "query_history")
-
-
-def _task_sql(task: Task | Alert, body: Body, seen_in: str | None = None) -> Iterator[Link]:
+def links_in_sql(task: Task | Alert, body: Body, seen_in: str | None = None) -> Iterator[Link]:
     for step in body.steps:
         statement = step.statement
-        via = seen_in or ("procedure_sql" if step.from_procedure else f"{task.kind.lower()}_sql")
+        via = seen_in or ("procedure_sql" if step.within else f"{task.kind.lower()}_sql")
         for name in statement.reads:
             if name not in body.temporary:
-                yield Link(Reference(name), task.id, via, Role.NOTHING if statement.in_handler else Role.DATA)
+                yield Link(Reference(name), task.id, via, EdgeRole.NOTHING if statement.in_handler else EdgeRole.DATA)
         delivers = not statement.in_handler and statement.verb not in ADDS_NO_ROWS
         kind = Kind.DYNAMIC_TABLE if statement.verb is Verb.REFRESH else None
         for name in statement.writes:
             if name not in body.temporary:
-                yield Link(task.id, Reference(name, kind), via, Role.DATA if delivers else Role.CLEANS)
+                yield Link(task.id, Reference(name, kind), via, EdgeRole.DATA if delivers else EdgeRole.CLEANS)
         if statement.verb is Verb.EXECUTE_TASK and statement.subject:
-            yield Link(task.id, Reference(statement.subject, Kind.TASK), "execute_task", Role.EXECUTES)
+            yield Link(task.id, Reference(statement.subject, Kind.TASK), "execute_task", EdgeRole.EXECUTES)
 
 
 def _observed(task: Task) -> Iterator[Link]:
@@ -146,7 +142,7 @@ def _stream_in_error(task: Task, body: Body | None) -> Iterator[Link]:
     if said is None:
         return
     name = name_as_given(said)
-    known = [read for statement in (body.statements if body else ()) for read in statement.reads]
-    known += task.condition.streams if task.condition else ()
-    same = next((read for read in known if read[-len(name) :] == name or read[-1] == said), None)
+    reads = [read for statement in (body.statements if body else ()) for read in statement.reads]
+    reads += task.condition.streams if task.condition else ()
+    same = next((read for read in reads if read[-len(name) :] == name or read[-1] == said), None)
     yield Link(Reference(same or qualify(name, task.name[:-1]), Kind.STREAM), task.id, "error_message")

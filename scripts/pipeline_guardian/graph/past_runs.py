@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from pipeline_guardian.graph.bodies import Body, Procedures
-from pipeline_guardian.graph.links import Link, links_of_a_run
+from pipeline_guardian.graph.links import Link, links_in_sql
 from pipeline_guardian.graph.query_log import QueryLog
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.history import Outcome, Run
@@ -13,9 +13,8 @@ from pipeline_guardian.sql.scanner import scan
 
 def untraced(objects: Iterable[Object], bodies: Mapping[str, Body]) -> Iterator[Task]:
     """The tasks whose lineage neither their SQL nor the access history gives."""
-    for each in objects:
-        if isinstance(each, Task) and not each.accesses and not (each.id in bodies and bodies[each.id].visible):
-            yield each
+    tasks = (obj for obj in objects if isinstance(obj, Task) and not obj.accesses)
+    return (task for task in tasks if not (task.id in bodies and bodies[task.id].visible))
 
 
 def good_runs(task: Task) -> list[Run]:
@@ -30,7 +29,7 @@ def links_from_past_runs(evidence: Evidence, bodies: Mapping[str, Body]) -> Iter
     for task in untraced(evidence.objects, bodies) if log.queries else ():
         # A run that found nothing to do shows nothing of where the rows go.
         if executed := next(filter(_writes, (_executed(task, run, log) for run in good_runs(task))), None):
-            yield from links_of_a_run(task, executed)
+            yield from links_in_sql(task, executed, "query_history")
 
 
 def _executed(task: Task, run: Run, log: QueryLog) -> Body:

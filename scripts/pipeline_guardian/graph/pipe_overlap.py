@@ -22,11 +22,11 @@ def overlapping_pipes(pipeline: Pipeline, stage_urls: Mapping[Name, str]) -> dic
     by_table: dict[str, list[tuple[str, Pipe]]] = defaultdict(list)
     for pipe in pipeline.all(Pipe):
         stopped = pipe.status is not None and (pipe.status.state or "").startswith("STOPPED")
+        path = watched_path(pipe, stage_urls)
         # Two masked paths look alike whether or not they are.
-        is_masked = MASK in watched_path(pipe, stage_urls).partition("?")[0]
-        if pipe.channel and pipe.location and not stopped and not is_masked:
+        if pipe.channel and pipe.location and not stopped and MASK not in path.partition("?")[0]:
             for table in pipeline.after(pipe, Table):
-                by_table[table.id].append((watched_path(pipe, stage_urls), pipe))
+                by_table[table.id].append((path, pipe))
     partners: dict[str, Pipe] = {}
     for pipes in by_table.values():
         enclosing: list[tuple[str, Pipe]] = []

@@ -8,11 +8,12 @@ import networkx as nx
 from msgspec import Struct, field
 
 from pipeline_guardian.graph.bodies import Body
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.registry import Registry
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Task, View
+from pipeline_guardian.model.statements import Statement
 
 T = TypeVar("T", bound=Object)
 V = TypeVar("V")
@@ -31,12 +32,17 @@ class Pipeline(Struct, dict=True):
         return self.registry.objects[node]
 
     def all(self, kind: type[T]) -> list[T]:
-        return [each for node in self.graph if isinstance(each := self[node], kind)]
+        return [obj for node in self.graph if isinstance(obj := self[node], kind)]
 
     def find(self, name: Name) -> Object | None:
         """The table, view, stream or dynamic table of this name."""
         node = self.registry.find(name)
         return None if node is None else self[node]
+
+    def statements_of(self, subject: Object, *, with_handlers: bool = True) -> list[Statement]:
+        """What a task or an alert runs. Empty when its SQL is hidden, and for any other object."""
+        body = self.bodies.get(subject.id)
+        return [step.statement for step in body.steps if with_handlers or not step.statement.in_handler] if body else []
 
     def _remembered(self, key: tuple[object, ...], find: Callable[[], list[T]]) -> list[T]:
         """Rules ask again for each neighbour, which would make an object with many of them quadratic."""
@@ -44,35 +50,33 @@ class Pipeline(Struct, dict=True):
             found = self._answers[key] = find()
         return list(found)
 
-    def _linked(self, edges: Mapping[str, Mapping[str, Any]], kind: type[T], role: Role) -> list[T]:
+    def _linked(self, edges: Mapping[str, Mapping[str, Any]], kind: type[T], role: EdgeRole) -> list[T]:
         bits = role.value
         return [found for node in edges if isinstance(found := self[node], kind) and edges[node]["role"].value & bits]
 
-    def before(self, each: Object, kind: type[T], role: Role = Role.DATA) -> list[T]:
-        key = "before", each.id, kind, role
-        return self._remembered(key, lambda: self._linked(self.graph.pred[each.id], kind, role))
+    def before(self, subject: Object, kind: type[T], role: EdgeRole = EdgeRole.DATA) -> list[T]:
+        key = "before", subject.id, kind, role
+        return self._remembered(key, lambda: self._linked(self.graph.pred[subject.id], kind, role))
 
-    def after(self, each: Object, kind: type[T], role: Role = Role.DATA) -> list[T]:
-        key = "after", each.id, kind, role
-        return self._remembered(key, lambda: self._linked(self.graph.succ[each.id], kind, role))
+    def after(self, subject: Object, kind: type[T], role: EdgeRole = EdgeRole.DATA) -> list[T]:
+        key = "after", subject.id, kind, role
+        return self._remembered(key, lambda: self._linked(self.graph.succ[subject.id], kind, role))
 
-    def inputs(self, reader: Object, kind: type[T], role: Role = Role.DATA) -> list[T]:
+    def inputs(self, reader: Object, kind: type[T], role: EdgeRole = EdgeRole.DATA) -> list[T]:
         """What it reads, looking through views."""
         key = "inputs", reader.id, kind, role
         return self._remembered(key, lambda: self.behind_views(self.before(reader, Object, role), kind))
 
     def readers(self, source: Object) -> list[Object]:
         """What reads it, looking through views."""
-        seeds = ((each, None) for each in self.after(source, Object))
-        return [
-            self[node]
-            for node in self.spread(seeds, lambda each: self.after(each, Object) if isinstance(each, View) else ())
-        ]
+        return self._through_views(self.after(source, Object), self.after, Object)
 
     def behind_views(self, objects: Iterable[Object], kind: type[T]) -> list[T]:
-        reached = self.spread(
-            ((each, None) for each in objects), lambda each: self.before(each, Object) if isinstance(each, View) else ()
-        )
+        return self._through_views(objects, self.before, kind)
+
+    def _through_views(self, objects: Iterable[Object], step: Callable[..., list[Object]], kind: type[T]) -> list[T]:
+        seeds = ((obj, None) for obj in objects)
+        reached = self.spread(seeds, lambda obj: step(obj, Object) if isinstance(obj, View) else ())
         return [found for node in reached if isinstance(found := self[node], kind)]
 
     def spread(self, seeds: Iterable[tuple[Object, V]], step: Callable[[Object], Iterable[Object]]) -> dict[str, V]:
@@ -81,10 +85,10 @@ class Pipeline(Struct, dict=True):
         for seed, value in seeds:
             pending = [seed]
             while pending:
-                each = pending.pop()
-                if each.id not in values:
-                    values[each.id] = value
-                    pending += step(each)
+                obj = pending.pop()
+                if obj.id not in values:
+                    values[obj.id] = value
+                    pending += step(obj)
         return values
 
     def downstream(self, nodes: Iterable[str]) -> Collection[str]:
@@ -96,17 +100,17 @@ class Pipeline(Struct, dict=True):
 
     def _reached(self, nodes: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> Collection[str]:
         seeds = ((self[node], None) for node in nodes)
-        return self.spread(seeds, lambda each: (self[node] for node in neighbours[each.id]))
+        return self.spread(seeds, lambda obj: (self[node] for node in neighbours[obj.id]))
 
     def parents(self, task: Object) -> list[Task]:
-        return self.before(task, Task, Role.ORDER)
+        return self.before(task, Task, EdgeRole.ORDER)
 
     def followers(self, task: Object) -> list[Task]:
         """Its children, and its finalizer."""
-        return self.after(task, Task, Role.ORDER | Role.FINALIZES)
+        return self.after(task, Task, EdgeRole.ORDER | EdgeRole.FINALIZES)
 
     def is_root(self, task: Task) -> bool:
-        return not self.before(task, Task, Role.ORDER | Role.FINALIZES)
+        return not self.before(task, Task, EdgeRole.ORDER | EdgeRole.FINALIZES)
 
     def root_of(self, task: Task) -> Task:
         return self._roots.get(task.id, task)

@@ -27,12 +27,12 @@ class Registry:
         self.objects: dict[str, Object] = {}
         self.ambiguous: list[Gap] = []
         self._indexes: dict[Kind, NameIndex[str]] = defaultdict(NameIndex)
-        for each in objects:
-            self._add(each)
+        for obj in objects:
+            self._add(obj)
 
-    def _add(self, each: Object) -> None:
-        self.objects[each.id] = each
-        self._indexes[_namespace(each.kind)].add(each.name, each.id)
+    def _add(self, obj: Object) -> None:
+        self.objects[obj.id] = obj
+        self._indexes[_namespace(obj.kind)].add(obj.name, obj.id)
 
     def find(self, name: Name, kind: Kind | None = None) -> str | None:
         matches = self._indexes[_namespace(kind)].matches(name)
@@ -56,22 +56,22 @@ class Registry:
         """Add a snapshot's nodes, and return the node id of each typed id."""
         ids: dict[str, str] = {}
         joined: set[str] = set()
-        for each in typed:
+        for node in typed:
             matches = [
                 key
-                for key in self._indexes[_namespace(each.kind)].matches(each.name)
-                if key not in joined and (self.objects[key].kind is each.kind or _only_named(self.objects[key]))
+                for key in self._indexes[_namespace(node.kind)].matches(node.name)
+                if key not in joined and (self.objects[key].kind is node.kind or _only_named(self.objects[key]))
             ]
             if len(matches) == 1:
                 key = matches[0]
                 joined.add(key)
-                self.objects[key] = with_snapshot(self.objects[key], each)
+                self.objects[key] = with_snapshot(self.objects[key], node)
             else:
                 if matches:
-                    self.ambiguous.append(remark("A typed id fits several objects", _QUALIFY, each.id))
-                key = f"{each.id}#typed" if each.id in self.objects else each.id
-                self.objects[key] = replace(each, id=key, only_typed=True)
-            ids[each.id] = key
+                    self.ambiguous.append(remark("A typed id fits several objects", _QUALIFY, node.id))
+                key = f"{node.id}#typed" if node.id in self.objects else node.id
+                self.objects[key] = replace(node, id=key, only_typed=True)
+            ids[node.id] = key
         return ids
 
 
@@ -79,5 +79,5 @@ def _fullest_first(reference: Reference) -> tuple[int, bool, Name, str]:
     return -len(reference.name), reference.kind in (None, Kind.TABLE), reference.name, reference.kind or ""
 
 
-def _only_named(each: Object) -> bool:
-    return isinstance(each, Table) and not each.listed and not each.loads.total
+def _only_named(obj: Object) -> bool:
+    return isinstance(obj, Table) and not obj.listed and not obj.loads.total

@@ -13,7 +13,7 @@ class RoleTree:
     def __init__(self, evidence: Evidence) -> None:
         self._inherits: dict[str, set[str]] = defaultdict(set)
         self._on: dict[tuple[Domain, Name], list[Grant]] = defaultdict(list)
-        self._procedure_owners = {each.name: each.owner for each in evidence.procedures}
+        self._procedure_owners = {procedure.name: procedure.owner for procedure in evidence.procedures}
         self.grantees = {grant.role for grant in evidence.activity.grants}
         for grant in evidence.activity.grants:
             self._on[grant.domain.namespace, grant.name[-1:]].append(grant)
@@ -30,4 +30,4 @@ class RoleTree:
         return seen
 
     def grants_on(self, domain: Domain, name: Name) -> list[Grant]:
-        return [each for each in self._on.get((domain.namespace, name[-1:]), ()) if may_be_the_same(each.name, name)]
+        return [grant for grant in self._on.get((domain.namespace, name[-1:]), ()) if may_be_the_same(grant.name, name)]

@@ -19,7 +19,7 @@ from pipeline_guardian.model.objects import (
     View,
     of_its_kind,
 )
-from pipeline_guardian.sql.relations import BUILT_AT_RUN_TIME
+from pipeline_guardian.sql.statements.relations import BUILT_AT_RUN_TIME
 
 _SEE_PROCEDURES = (
     f"{supply('procedures')}, with a role that owns them. Their .sql files or `access_history` also serve."
@@ -27,43 +27,42 @@ _SEE_PROCEDURES = (
 
 
 def unseen_inventories(coverage: Mapping[str, Coverage]) -> Iterator[Gap]:
-    for name, known in coverage.items():
-        if DATASETS[name].inventory and known.status in ("denied", "truncated"):
-            yield remark(
-                "Objects may be missing from the graph, for want of a whole inventory", supply(name), f"`{name}`"
-            )
+    problem = "Objects may be missing from the graph, for want of a whole inventory"
+    for name, covered in coverage.items():
+        if DATASETS[name].inventory and covered.status in ("denied", "truncated"):
+            yield remark(problem, supply(name), f"`{name}`")
 
 
-def unseen_in(each: Object, body: Body | None, *, has_inputs: bool) -> Iterator[Gap]:
-    if isinstance(each, Task) and each.accesses:
+def unseen_in(subject: Object, body: Body | None, *, has_inputs: bool) -> Iterator[Gap]:
+    if isinstance(subject, Task) and subject.accesses:
         return
     # What an alert's action calls sends a message, and moves no rows.
-    if body and not isinstance(each, Alert):
-        yield from _in_body(each, body)
-    if not each.summarized and (gap := _unknown_links(each, has_a_body=bool(body), has_inputs=has_inputs)):
-        yield gap._replace(subject=each.id)
+    if body and not isinstance(subject, Alert):
+        yield from _in_body(subject, body)
+    if not subject.summarized and (gap := _unknown_links(subject, has_a_body=bool(body), has_inputs=has_inputs)):
+        yield gap._replace(subject=subject.id)
 
 
-def _unknown_links(each: Object, *, has_a_body: bool, has_inputs: bool) -> Gap | None:
-    match known := of_its_kind(each):
+def _unknown_links(subject: Object, *, has_a_body: bool, has_inputs: bool) -> Gap | None:
+    match subject := of_its_kind(subject):
         case Task() if not has_a_body:
             return remark("What these tasks read and write is unknown", supply("tasks"))
-        case Stream() if known.source_hidden:
+        case Stream() if subject.source_hidden:
             problem = "The source of these streams is dropped, or hidden from the role"
             return remark(problem, "GRANT REFERENCES on the source, then run SHOW STREAMS again.")
-        case Stream() if not has_inputs and not known.on_stage:
+        case Stream() if not has_inputs and not subject.on_stage:
             return remark("The source of these streams is unknown", supply("streams"))
-        case DynamicTable() if known.reported_inputs is None and known.query_inputs is None:
+        case DynamicTable() if subject.reported_inputs is None and subject.query_inputs is None:
             remedy = f"{supply('dynamic_table_graph_history')}, with MONITOR on them"
             return remark("The inputs of these dynamic tables are unknown", remedy)
-        case View() if known.query_inputs is None and not has_inputs:
+        case View() if subject.query_inputs is None and not has_inputs:
             return remark("The inputs of these views are unknown", f"{supply('views')}, as the owner of a secure view")
-        case Pipe() if not known.target and not known.loaded_tables:
+        case Pipe() if not subject.target and not subject.loaded_tables:
             return remark("The target of these pipes is unknown", supply("pipes"))
         case Task() | Stream() | DynamicTable() | View() | Pipe() | Table() | Alert():
             return None
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def _listed_in(kind: Kind) -> str | None:
@@ -93,16 +92,16 @@ def _in_body(task: Object, body: Body) -> Iterator[Gap]:
         yield Gap(f"Part of a task's lineage is unknown, because {reason}", remedy, task.id, fails_gate=is_in_a_file)
 
 
-def hidden_from_the_role(each: Object, coverage: Mapping[str, Coverage]) -> Iterator[Gap]:
+def hidden_from_the_role(obj: Object, coverage: Mapping[str, Coverage]) -> Iterator[Gap]:
     """SHOW leaves out what the role cannot see, with no error. What other rows name gives such an object away."""
-    dataset = _listed_in(each.kind)
-    if dataset and not each.listed and each.deployed and coverage.get(dataset, Coverage()).status == "collected":
-        problem = f"Other rows name these {each.kind.noun}s, but the role cannot see them, or they are dropped"
-        yield Gap(problem, "Run: pipeline-guardian doctor -c NAME", each.id)
-    if isinstance(each, Table) and any(load.received for load in each.loads.recent):
+    dataset = _listed_in(obj.kind)
+    if dataset and not obj.listed and obj.deployed and coverage.get(dataset, Coverage()).status == "collected":
+        problem = f"Other rows name these {obj.kind.noun}s, but the role cannot see them, or they are dropped"
+        yield Gap(problem, "Run: pipeline-guardian doctor -c NAME", obj.id)
+    if isinstance(obj, Table) and any(load.received for load in obj.loads.recent):
         problem = "A pipe loaded these tables, but the copy history does not name it, so it could not be checked"
         remedy = "Include PIPE_NAME. Snowflake hides it from a role that lacks MONITOR on the pipe."
-        yield Gap(problem, remedy, each.id)
+        yield Gap(problem, remedy, obj.id)
 
 
 def called_by(task: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.activity import Activity
 from pipeline_guardian.model.changes import Domain
@@ -31,19 +31,19 @@ def domain_of(kind: Kind) -> Domain:
 
 
 def uses_of(
-    each: Object, pipeline: Pipeline, activity: Activity, statements: Sequence[Statement] | None = None
+    subject: Object, pipeline: Pipeline, activity: Activity, statements: Sequence[Statement] | None = None
 ) -> list[Use]:
     """For a task, `statements` narrows its body to those that matter."""
-    uses = [Use(Relation.ITSELF, domain_of(each.kind), each.name), *direct_uses(each, pipeline, statements)]
+    uses = [Use(Relation.ITSELF, domain_of(subject.kind), subject.name), *direct_uses(subject, pipeline, statements)]
     uses += uses_behind(uses, pipeline)
     stages = (use.name for use in list(uses) if use.domain is Domain.STAGE)
     integrations = filter(None, map(activity.stage_integrations.get, stages))
     uses += (Use(Relation.LOADS_WITH, Domain.INTEGRATION, (name,)) for name in integrations)
-    if isinstance(each, Runner) and each.warehouse:
-        known = activity.warehouses.get(each.warehouse)
+    if isinstance(subject, Runner) and subject.warehouse:
+        warehouse = activity.warehouses.get(subject.warehouse)
         monitors = [name for name, monitor in activity.monitors.items() if monitor.covers_the_account]
-        monitors += [known.monitor] if known and known.monitor else []
-        uses.append(Use(Relation.RUNS_ON, Domain.WAREHOUSE, (each.warehouse,)))
+        monitors += [warehouse.monitor] if warehouse and warehouse.monitor else []
+        uses.append(Use(Relation.RUNS_ON, Domain.WAREHOUSE, (subject.warehouse,)))
         uses += (Use(Relation.RUNS_ON, Domain.MONITOR, (name,)) for name in monitors)
     return list(dict.fromkeys(uses))
 
@@ -55,25 +55,25 @@ def containers_of(uses: Iterable[Use]) -> Iterator[Use]:
 
 
 def direct_uses(
-    each: Object, pipeline: Pipeline, statements: Sequence[Statement] | None = None, *, with_functions: bool = True
+    subject: Object, pipeline: Pipeline, statements: Sequence[Statement] | None = None, *, with_functions: bool = True
 ) -> Iterator[Use]:
     """What its own definition names. Finding the functions takes longer than all the rest."""
-    match known := of_its_kind(each):
+    match subject := of_its_kind(subject):
         case Task() | Alert():
-            yield from _of_a_task(known, pipeline, statements, with_functions=with_functions)
+            yield from _of_a_task(subject, pipeline, statements, with_functions=with_functions)
         case Pipe():
-            yield from (Use(Relation.WRITES, Domain.TABLE, table.name) for table in pipeline.after(known, Object))
-            yield from _of_a_load(known.location.stage if known.location else None, known.file_format)
+            yield from (Use(Relation.WRITES, Domain.TABLE, table.name) for table in pipeline.after(subject, Object))
+            yield from _of_a_load(subject.location.stage if subject.location else None, subject.file_format)
         case Table():  # its loads name no pipe
-            yield Use(Relation.WRITES, Domain.TABLE, known.name)
-            yield from _of_a_load(known.auto_refresh.stage if known.auto_refresh else None, None)
+            yield Use(Relation.WRITES, Domain.TABLE, subject.name)
+            yield from _of_a_load(subject.auto_refresh.stage if subject.auto_refresh else None, None)
         case DynamicTable() | View():
-            yield from (Use(Relation.READS, Domain.TABLE, source.name) for source in pipeline.before(known, Object))
+            yield from (Use(Relation.READS, Domain.TABLE, source.name) for source in pipeline.before(subject, Object))
         case Stream():
-            sources = pipeline.inputs(known, Object)
+            sources = pipeline.inputs(subject, Object)
             yield from (Use(Relation.STREAMS_FROM, Domain.TABLE, source.name) for source in sources)
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def _of_a_load(stage: Name | None, file_format: Name | None) -> Iterator[Use]:
@@ -86,18 +86,13 @@ def _of_a_task(
 ) -> Iterator[Use]:
     body = pipeline.bodies.get(task.id)
     yield from (Use(Relation.CALLS, Domain.PROCEDURE, name) for name in sorted(body.calls if body else ()))
-    yield from (
-        [Use(Relation.ITSELF, Domain.TASK_GRAPH, task.graph_object)]
-        if isinstance(task, Task) and task.graph_object
-        else ()
-    )
-    yield from (Use(Relation.READS, Domain.TABLE, each.name) for each in pipeline.before(task, Object, Role.GATES))
+    if isinstance(task, Task) and task.graph_object:
+        yield Use(Relation.ITSELF, Domain.TASK_GRAPH, task.graph_object)
+    yield from (Use(Relation.READS, Domain.TABLE, gate.name) for gate in pipeline.before(task, Object, EdgeRole.GATES))
     if statements is None:
-        statements = [each for each in body.statements if not each.in_handler] if body else []
-        yield from (
-            Use(Relation.WRITES if each.writes else Relation.READS, Domain.TABLE, each.name)
-            for each in (task.accesses if isinstance(task, Task) else ())
-        )
+        statements = pipeline.statements_of(task, with_handlers=False)
+        for access in task.accesses if isinstance(task, Task) else ():
+            yield Use(Relation.WRITES if access.writes else Relation.READS, Domain.TABLE, access.name)
     for statement in statements:
         yield from (Use(Relation.READS, Domain.TABLE, name) for name in statement.reads)
         yield from (Use(Relation.WRITES, Domain.TABLE, name) for name in statement.writes)
@@ -117,8 +112,8 @@ def uses_behind(uses: list[Use], pipeline: Pipeline) -> list[Use]:
     """The tables under the views and streams that are read."""
     found: list[Use] = []
     for read in filter(None, (pipeline.find(use.name) for use in uses if use.relation is Relation.READS)):
-        for each in pipeline.behind_views([read], Object):
-            found.append(Use(Relation.READS, Domain.TABLE, each.name))
-            sources = pipeline.inputs(each, Object) if isinstance(each, Stream) else []
+        for obj in pipeline.behind_views([read], Object):
+            found.append(Use(Relation.READS, Domain.TABLE, obj.name))
+            sources = pipeline.inputs(obj, Object) if isinstance(obj, Stream) else []
             found += (Use(Relation.STREAMS_FROM, Domain.TABLE, source.name) for source in sources)
     return found

@@ -5,78 +5,77 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from pipeline_guardian.changes.mechanisms import MECHANISMS, Effect
-from pipeline_guardian.impacts.changes_clause import changes_are_not_tracked
-from pipeline_guardian.impacts.lost_access import integration_is_lost, owner_is_dropped
-from pipeline_guardian.impacts.lost_containers import lost_with_their_container
-from pipeline_guardian.impacts.lost_grants import grants_are_lost, privilege_is_revoked
-from pipeline_guardian.impacts.lost_objects import (
+from pipeline_guardian.impacts.losses.access import integration_is_lost, owner_is_dropped
+from pipeline_guardian.impacts.losses.changes_clause import changes_are_not_tracked
+from pipeline_guardian.impacts.losses.containers import lost_with_their_container
+from pipeline_guardian.impacts.losses.grants import grants_are_lost, privilege_is_revoked
+from pipeline_guardian.impacts.losses.materialized_views import view_is_suspended
+from pipeline_guardian.impacts.losses.objects import (
     name_is_gone,
     pipe_loses_its_stage,
     stream_loses_its_source,
     target_is_read_only,
 )
-from pipeline_guardian.impacts.lost_places import consumed_by_the_change, place_is_lost
-from pipeline_guardian.impacts.materialized_views import view_is_suspended
+from pipeline_guardian.impacts.losses.offsets import consumed_by_the_change, place_is_lost
+from pipeline_guardian.impacts.losses.rebuilds import gives_a_default, history_is_lost, is_incremental, rebuild
+from pipeline_guardian.impacts.losses.suspensions import left_suspended
 from pipeline_guardian.impacts.object_sql import ObjectSql
-from pipeline_guardian.impacts.reach import Uses, Way
-from pipeline_guardian.impacts.rebuilds import gives_a_default, history_is_lost, is_incremental, rebuild
-from pipeline_guardian.impacts.states import Contact, Forecast, Transition
-from pipeline_guardian.impacts.suspensions import left_suspended
+from pipeline_guardian.impacts.reach import Route, Uses
+from pipeline_guardian.impacts.transition import AffectedUse, Forecast, Transition
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import DynamicTable, Object, Stream
 from pipeline_guardian.model.uses import Relation, Use
-from pipeline_guardian.projects.catalog import Applied, key_of
+from pipeline_guardian.projects.deployment.catalog import AppliedChange, key_of
 from pipeline_guardian.rules.deployments.change_will_be_refused import refused
 
 if TYPE_CHECKING:
-    from pipeline_guardian.impacts.column_uses import ColumnUses
+    from pipeline_guardian.impacts.columns.uses import ColumnUses
 
-_BY_ACTION = {action: [each for each in MECHANISMS if each.effect and action in each.actions] for action in Action}
+_BY_ACTION = {action: [row for row in MECHANISMS if row.effect and action in row.actions] for action in Action}
 _OWN_STATE = (Effect.LEFT_SUSPENDED, Effect.PLACE_IS_LOST)
 
 
 def findings_of(transition: Transition) -> list[Finding]:
     """One of each code on an object: the surest, and of those the earliest."""
     best: dict[tuple[Code, str], Finding] = {}
-    for each, (code, signal) in _Forecaster(transition).all():
-        earlier = best.get((code, each.id))
+    for subject, (code, signal) in _Forecaster(transition).all():
+        earlier = best.get((code, subject.id))
         if earlier is None or signal.severity > earlier.signal.severity:
-            best[code, each.id] = Finding(code, each, signal, Trait.NONE, str(signal.place))
+            best[code, subject.id] = Finding(code, subject, signal, Trait.NONE, str(signal.place))
     # A table that cannot refresh is not rebuilt either.
+    readers = (finding for finding in best.values() if finding.code is Code.CHANGE_BREAKS_READER)
+    broken = {finding.subject.id for finding in readers if finding.signal.severity is Severity.HIGH}
     return [
-        each
-        for (code, node), each in best.items()
-        if code is not Code.CHANGE_FORCES_REBUILD or not _is_broken(best.get((Code.CHANGE_BREAKS_READER, node)))
+        finding
+        for (code, node), finding in best.items()
+        if code is not Code.CHANGE_FORCES_REBUILD or node not in broken
     ]
-
-
-def _is_broken(finding: Finding | None) -> bool:
-    return finding is not None and finding.signal.severity is Severity.HIGH
 
 
 class _Forecaster:
     def __init__(self, transition: Transition) -> None:
         self._transition, self._pipeline = transition, transition.after.pipeline
         self._sql = ObjectSql(transition)
-        changes = [each.change for each in transition.catalog.log if _BY_ACTION[each.change.action]]
+        changes = [applied.change for applied in transition.catalog.log if _BY_ACTION[applied.change.action]]
         self._uses = Uses(transition, changes, self._sql)
         # The tables whose columns change, though no statement of the change names them.
         self._reshaped: set[Name] = set()
         # The dynamic tables whose SELECT * passes a change of columns on.
-        self._passed_on: dict[Name, list[Applied]] = {}
+        self._passed_on: dict[Name, list[AppliedChange]] = {}
         self._wide_revokes = [
-            each
-            for each in transition.catalog.log
-            if each.change.action is Action.REVOKE and (each.change.on_all or each.change.domain is Domain.ROLE)
+            applied
+            for applied in transition.catalog.log
+            if applied.change.action is Action.REVOKE
+            and (applied.change.on_all or applied.change.domain is Domain.ROLE)
         ]
 
     @cached_property
     def _columns(self) -> "ColumnUses":
         """sqlglot takes a while to import, and many changes touch no column."""
-        from pipeline_guardian.impacts.column_uses import ColumnUses
+        from pipeline_guardian.impacts.columns.uses import ColumnUses
 
         return ColumnUses(self._transition, self._sql)
 
@@ -86,49 +85,42 @@ class _Forecaster:
                 yield self._pipeline[node], Forecast(Code.CHANGE_WILL_BE_REFUSED, signal)
         yield from consumed_by_the_change(self._transition)
         yield from lost_with_their_container(self._transition)
-        for each in self._uses.within_reach():
-            yield from ((each, one) for one in self._on(each))
+        for subject in self._uses.within_reach():
+            yield from ((subject, found) for found in self._on(subject))
 
-    def _on(self, each: Object) -> Iterator[Forecast]:
-        uses = self._uses.of(each)
-        contacts = sorted(self._contacts(each, uses), key=lambda contact: contact.applied.number)
-        will_run, of_columns = self._transition.will_run(each), list[Contact]()
-        for contact in contacts:
-            fitting = _BY_ACTION[contact.applied.change.action]
-            for effect in dict.fromkeys(one.effect for one in fitting if one.relations & contact.use.relation):
+    def _on(self, subject: Object) -> Iterator[Forecast]:
+        uses = self._uses.of(subject)
+        affected_uses = sorted(self._affected(subject, uses), key=lambda affected: affected.applied.number)
+        will_run, of_columns = self._transition.will_run(subject), list[AppliedChange]()
+        for affected in affected_uses:
+            fitting = _BY_ACTION[affected.applied.change.action]
+            for effect in dict.fromkeys(row.effect for row in fitting if row.relations & affected.use.relation):
                 if effect is Effect.COLUMNS_DO_NOT_FIT:
-                    of_columns.append(contact)
-                elif (
-                    effect
-                    and (will_run or effect in _OWN_STATE)
-                    and (found := self._checks[effect](contact, self._transition))
-                ):
-                    yield found
-        if will_run and not isinstance(each, Stream) and (of_columns or self._has_other_sql_or_sources(uses)):
-            yield from self._of_columns(each, of_columns)
+                    of_columns.append(affected.applied)
+                elif effect and (will_run or effect in _OWN_STATE):
+                    yield from filter(None, [self._checks[effect](affected, self._transition)])
+        if will_run and not isinstance(subject, Stream) and (of_columns or self._has_other_sql_or_sources(uses)):
+            yield from self._of_columns(subject, of_columns)
 
     def _has_other_sql_or_sources(self, uses: Collection[Use]) -> bool:
         code = (use for use in uses if use.relation in Relation.ITSELF | Relation.CALLS)
         is_edited = any(self._transition.last_edit(use.domain, use.name) for use in code)
         return is_edited or any(use.name in self._reshaped for use in uses)
 
-    def _contacts(self, each: Object, uses: Mapping[Use, Way]) -> Iterator[Contact]:
-        for use, way in uses.items():
-            for applied in (
-                *self._transition.changes_to(use.domain, use.name),
-                *self._wide_revokes,
-                *self._passed_on.get(use.name, ()),
-            ):
-                yield Contact(each, use, applied, way.is_direct, way.function)
+    def _affected(self, subject: Object, uses: Mapping[Use, Route]) -> Iterator[AffectedUse]:
+        for use, route in uses.items():
+            changes = self._transition.changes_to(use.domain, use.name)
+            for applied in (*changes, *self._wide_revokes, *self._passed_on.get(use.name, ())):
+                yield AffectedUse(subject, use, applied, route.is_direct, route.function)
 
     @cached_property
-    def _checks(self) -> dict[Effect, Callable[[Contact, Transition], Forecast | None]]:
+    def _checks(self) -> dict[Effect, Callable[[AffectedUse, Transition], Forecast | None]]:
         return {
             Effect.LEFT_SUSPENDED: left_suspended,
             Effect.NAME_IS_GONE: partial(name_is_gone, sql=self._sql),
             Effect.STREAM_LOSES_ITS_SOURCE: stream_loses_its_source,
             Effect.PIPE_LOSES_ITS_STAGE: pipe_loses_its_stage,
-            Effect.VALUE_IS_REQUIRED: lambda contact, _: self._columns.value_is_required(contact),
+            Effect.VALUE_IS_REQUIRED: lambda affected, _: self._columns.value_is_required(affected),
             Effect.HISTORY_IS_LOST: history_is_lost,
             Effect.PLACE_IS_LOST: place_is_lost,
             Effect.PRIVILEGE_IS_REVOKED: privilege_is_revoked,
@@ -140,32 +132,26 @@ class _Forecaster:
             Effect.CHANGES_ARE_NOT_TRACKED: partial(changes_are_not_tracked, sql=self._sql),
         }
 
-    def _of_columns(self, each: Object, contacts: list[Contact]) -> Iterator[Forecast]:
-        relations = self._columns.relations
-        if found := self._columns.do_not_fit(each):
+    def _of_columns(self, subject: Object, changes: list[AppliedChange]) -> Iterator[Forecast]:
+        tables = self._columns.tables
+        if found := self._columns.do_not_fit(subject):
             yield found
-        self._reshaped.update(self._columns.reshaped_by(each))
-        if not isinstance(each, DynamicTable):
+        self._reshaped.update(self._columns.reshaped_by(subject))
+        if not isinstance(subject, DynamicTable):
             return
-        if relations.before(each.name) != relations.after(each.name):
-            self._reshaped.add(each.name)
-            self._passed_on[each.name] = [
-                one.applied
-                for one in contacts
-                if one.applied.change.column or one.applied.change.action is Action.REDEFINE
+        if tables.before(subject.name) != tables.after(subject.name):
+            self._reshaped.add(subject.name)
+            self._passed_on[subject.name] = [
+                applied for applied in changes if applied.change.column or applied.change.action is Action.REDEFINE
             ]
+        if not is_incremental(subject) or self._transition.made_at(key_of(subject)):
+            return
         dropped: set[tuple[Name, str | None]] = set()
-        for applied in (
-            one.applied for one in contacts if is_incremental(each) and not self._transition.made_at(key_of(each))
-        ):
-            change = applied.change
-            dropped |= {(change.name, change.column)} if change.action is Action.DROP_COLUMN else set()
-            fills_old_rows = (change.name, change.column) in dropped or gives_a_default(applied)
-            if (
-                change.action is Action.ADD_COLUMN
-                and fills_old_rows
-                and self._columns.reads_the_column(each, change.name, change.column or "")
-            ):
-                how = "again" if (change.name, change.column) in dropped else "with a DEFAULT"
-                said = f"{self._transition.does(applied)} {how}, and {each.id} reads it."
-                yield rebuild(applied, said, f"Allow time for a full refresh of {each.id}.")
+        for applied in changes:
+            action, table, column = applied.change.action, applied.change.name, applied.change.column
+            if action is Action.DROP_COLUMN:
+                dropped.add((table, column))
+            fills_old_rows = action is Action.ADD_COLUMN and ((table, column) in dropped or gives_a_default(applied))
+            if fills_old_rows and self._columns.reads_the_column(subject, table, column or ""):
+                how = "again" if (table, column) in dropped else "with a DEFAULT"
+                yield rebuild(subject, applied, f"{self._transition.does(applied)} {how}, and {subject.id} reads it.")

@@ -7,11 +7,10 @@ from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.evidence import Evidence, Gap, remark
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, Runner, Table
-from pipeline_guardian.projects.catalog import Applied, Catalog
-from pipeline_guardian.projects.containers import CONTAINERS
-from pipeline_guardian.projects.running import Unknown
-from pipeline_guardian.projects.scripts import Placed
-from pipeline_guardian.projects.unevaluated import not_evaluated
+from pipeline_guardian.projects.deployment.catalog import AppliedChange, Catalog
+from pipeline_guardian.projects.deployment.containers import CONTAINERS
+from pipeline_guardian.projects.deployment.executor import UnknownEffect, not_evaluated
+from pipeline_guardian.projects.scripts import ScriptStatement
 from pipeline_guardian.sql.templates import MARK
 
 _SNAPSHOT = Gap("A snapshot holds no SQL, so what its objects use was not checked", "Give a receipt or SHOW results.")
@@ -69,11 +68,11 @@ def of_the_evidence(evidence: Evidence, *, has_objects: bool) -> Iterator[Gap]:
 def _could_break_a_reader(catalog: Catalog, before: Derived) -> bool:
     """Of something that is there today."""
     made: set[object] = set()
-    for each in catalog.log:
-        change = each.change
-        if each.statement.command.creates and before.pipeline.find(change.name) is None:
-            made.add(each.key)
-        if change.action in _CAN_BREAK_A_READER and change.domain not in _NEVER_READ and each.key not in made:
+    for applied in catalog.log:
+        change = applied.change
+        if applied.statement.command.creates and before.pipeline.find(change.name) is None:
+            made.add(applied.key)
+        if change.action in _CAN_BREAK_A_READER and change.domain not in _NEVER_READ and applied.key not in made:
             return True
     return False
 
@@ -89,24 +88,24 @@ def hidden_readers(catalog: Catalog, before: Derived) -> Iterator[Gap]:
             yield gap._replace(fails_gate=True)
 
 
-def _at(name: Name, statement: Placed) -> str:
+def _at(name: Name, statement: ScriptStatement) -> str:
     return f"{printed(name)} ({statement.place})"
 
 
 def out_of_sight(catalog: Catalog, before: Derived) -> Iterator[Gap]:
-    created = {each.key for each in catalog.log if each.statement.command.creates}
-    for each in catalog.log:
-        change, command = each.change, each.statement.command
+    created = {applied.key for applied in catalog.log if applied.statement.command.creates}
+    for applied in catalog.log:
+        change, command = applied.change, applied.statement.command
         if change.domain.namespace is not Domain.TABLE:
-            gap = _of_its_users(each, catalog, before.evidence)
-            yield from [gap._replace(subject=_at(change.name, each.statement))] if gap else ()
+            gap = _of_its_users(applied, catalog, before.evidence)
+            yield from [gap._replace(subject=_at(change.name, applied.statement))] if gap else ()
             continue
         deployed, is_harmless = before.pipeline.find(change.name), change.action in _BREAKS_NOTHING
-        if deployed is None and each.key not in created and not is_harmless and command.domain is not Domain.ROLE:
+        if deployed is None and applied.key not in created and not is_harmless and command.domain is not Domain.ROLE:
             if any(MARK in part for part in change.name):
-                yield not_evaluated(Unknown.TEMPLATED, each.statement)
+                yield not_evaluated(UnknownEffect.TEMPLATED, applied.statement)
             else:
-                yield _OUT_OF_SIGHT._replace(subject=_at(change.name, each.statement))
+                yield _OUT_OF_SIGHT._replace(subject=_at(change.name, applied.statement))
         elif (
             isinstance(deployed, Table)
             and command.creates
@@ -116,7 +115,7 @@ def out_of_sight(catalog: Catalog, before: Derived) -> Iterator[Gap]:
             yield _COLUMNS_UNKNOWN._replace(subject=deployed.id)
 
 
-def _of_its_users(applied: Applied, catalog: Catalog, evidence: Evidence) -> Gap | None:
+def _of_its_users(applied: AppliedChange, catalog: Catalog, evidence: Evidence) -> Gap | None:
     """For a dropped or replaced thing that is no node, so that no edge shows what depends on it."""
     change, command = applied.change, applied.statement.command
     if change.domain in CONTAINERS and command.creates and command.option("CLONE"):
@@ -125,10 +124,10 @@ def _of_its_users(applied: Applied, catalog: Catalog, evidence: Evidence) -> Gap
         return None
     if change.domain is Domain.ROLE and not evidence.activity.grants:
         # With no owners either, nothing at all was checked. A role that is replaced may well be a new one.
-        is_blind = not command.creates and not any(each.owner for each in evidence.objects)
+        is_blind = not command.creates and not any(obj.owner for obj in evidence.objects)
         return _ROLE_UNKNOWN._replace(fails_gate=is_blind)
     if change.domain is Domain.INTEGRATION:
-        of_pipes = (name for each in evidence.objects if isinstance(each, Pipe) for _, name in each.integrations)
+        of_pipes = (name for pipe in evidence.objects if isinstance(pipe, Pipe) for _, name in pipe.integrations)
         is_used = change.name[-1] in (*evidence.activity.stage_integrations.values(), *of_pipes)
         return None if is_used else _STAGES_UNKNOWN
     return _DEFAULTS_UNKNOWN if change.domain is Domain.SEQUENCE else None

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pipeline_guardian.graph.bodies import BodyStatement
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.impacts.states import Transition
+from pipeline_guardian.impacts.transition import Transition
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name, NameIndex, qualify
 from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Procedure, Task, View
 from pipeline_guardian.model.statements import Statement, Verb
-from pipeline_guardian.projects.catalog import Applied, key_of
-from pipeline_guardian.projects.definitions import names_after
-from pipeline_guardian.sql.ddl import query_in, read_command
+from pipeline_guardian.projects.deployment.catalog import AppliedChange, key_of
+from pipeline_guardian.projects.deployment.definitions import names_after
+from pipeline_guardian.sql.ddl.scripts import query_in, read_command
 from pipeline_guardian.sql.tokens import Tokens, tokenize
 
 
@@ -25,11 +26,15 @@ class Sql(NamedTuple):
     # The procedure or the function that holds it.
     within: tuple[Domain, Name] | None = None
     # The statement of the change that brings it. None if it is deployed, and so compiles today.
-    edit: Applied | None = None
+    edit: AppliedChange | None = None
 
     @property
     def is_deployed(self) -> bool:
         return self.edit is None
+
+    @property
+    def function(self) -> Name | None:
+        return self.within[1] if self.within and self.within[0] is Domain.FUNCTION else None
 
 
 class ObjectSql:
@@ -38,25 +43,25 @@ class ObjectSql:
         self._after: dict[str, list[Sql]] = {}
         self._functions: NameIndex[Procedure] = NameIndex()
         functions = list(transition.catalog.all_functions())
-        self.has_functions = any(each.body for each in functions)
-        for each in functions:
-            self._functions.add(each.name, each)
+        self.has_functions = any(function.body for function in functions)
+        for function in functions:
+            self._functions.add(function.name, function)
 
-    def before(self, each: Object) -> list[Sql]:
-        deployed = self._transition.deployed_under(key_of(each))
+    def before(self, subject: Object) -> list[Sql]:
+        deployed = self._transition.as_deployed(subject)
         return _statements(deployed, self._transition.before.pipeline) if deployed else []
 
-    def after(self, each: Object) -> list[Sql]:
-        if each.id not in self._after:
-            own = _statements(each, self._transition.after.pipeline)
+    def after(self, subject: Object) -> list[Sql]:
+        if subject.id not in self._after:
+            own = _statements(subject, self._transition.after.pipeline)
             statements = [*own, *self._of_functions(own)]
-            edits = [self._transition.last_edit(*sql.within or key_of(each)) for sql in statements]
-            deployed = {sql.text for sql in self.before(each)} if any(edits) else set()
-            self._after[each.id] = [
+            edits = [self._transition.last_edit(*sql.within or key_of(subject)) for sql in statements]
+            deployed = {sql.text for sql in self.before(subject)} if any(edits) else set()
+            self._after[subject.id] = [
                 sql._replace(edit=None if sql.text in deployed else edit)
                 for sql, edit in zip(statements, edits, strict=True)
             ]
-        return self._after[each.id]
+        return self._after[subject.id]
 
     def _of_functions(self, callers: list[Sql]) -> Iterator[Sql]:
         pending, followed = list(callers) if self.has_functions else [], set[Procedure]()
@@ -88,36 +93,32 @@ def _of_a_function(function: Procedure) -> list[Sql]:
     """Its body is one expression or query, which may call others and read nothing."""
     if function.language != "SQL" or not function.code:
         return []
-    reads = tuple(name for each in function.body or () for name in each.reads)
+    reads = tuple(name for statement in function.body or () for name in statement.reads)
     is_a_query = function.code.lstrip().upper().startswith(("SELECT", "WITH"))
     text = function.code if is_a_query else f"SELECT {function.code}"
     return [Sql(text, function.name[:-1], reads, within=(Domain.FUNCTION, function.name))]
 
 
-def _statements(each: Object, pipeline: Pipeline) -> list[Sql]:
-    scope = each.name[:-1]
-    if isinstance(each, View | DynamicTable):
-        sources = tuple(one.name for one in pipeline.before(each, Object))
-        return [Sql(query_in(each.definition or "")[0], scope, sources)]
-    if isinstance(each, Pipe):
-        return [Sql(each.copy.source, scope, (), each.copy.writes, Verb.LOAD)] if each.copy else []
-    body = pipeline.bodies.get(each.id)
-    statements = [
-        Sql(
-            one.source,
-            _scope_of(one) or (step.within[-1][:-1] if step.within else scope),
-            one.reads,
-            one.writes,
-            one.verb,
-            (Domain.PROCEDURE, step.within[-1]) if step.within else None,
-        )
-        for step in (body.steps if body else ())
-        if not (one := step.statement).in_handler
-    ]
-    if isinstance(each, Task) and each.accesses and not (body and body.visible):
-        reads, writes = (tuple(one.name for one in each.accesses if one.writes is flag) for flag in (False, True))
+def _statements(subject: Object, pipeline: Pipeline) -> list[Sql]:
+    scope = subject.name[:-1]
+    if isinstance(subject, View | DynamicTable):
+        sources = tuple(source.name for source in pipeline.before(subject, Object))
+        return [Sql(query_in(subject.definition or "")[0], scope, sources)]
+    if isinstance(subject, Pipe):
+        return [Sql(subject.copy.source, scope, (), subject.copy.writes, Verb.LOAD)] if subject.copy else []
+    body = pipeline.bodies.get(subject.id)
+    statements = [_of_a_step(step, scope) for step in (body.steps if body else ()) if not step.statement.in_handler]
+    if isinstance(subject, Task) and subject.accesses and not (body and body.visible):
+        reads = tuple(access.name for access in subject.accesses if not access.writes)
+        writes = tuple(access.name for access in subject.accesses if access.writes)
         statements.append(Sql("", scope, reads, writes))
     return statements
+
+
+def _of_a_step(step: BodyStatement, scope: Name) -> Sql:
+    statement, within = step.statement, (Domain.PROCEDURE, step.within[-1]) if step.within else None
+    scope = _scope_of(statement) or (within[1][:-1] if within else scope)
+    return Sql(statement.source, scope, statement.reads, statement.writes, statement.verb, within)
 
 
 def _scope_of(statement: Statement) -> Name | None:

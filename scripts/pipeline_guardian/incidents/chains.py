@@ -34,8 +34,10 @@ class Chains:
         # Many incidents along one long chain would each repeat it, so the whole report has a budget.
         budget = MOST_PATHS * max(len(pipeline.graph), MOST_PATHS)
         condensed: list[str] = []
+        faulty: set[int] = set()
         for incident in incidents:
             ends = list(dict.fromkeys(finding.subject.id for finding in incident.findings))
+            faulty.update(self._part[end] for end in ends)
             self.counts[incident.id] = sum(self._paths[self._part[end]] for end in ends)
             size = sum(self._lengths[self._part[end]] for end in ends)
             if self.counts[incident.id] <= MOST_PATHS and size <= budget:
@@ -45,23 +47,19 @@ class Chains:
                 condensed += ends
         self.condensed = bool(condensed)
         self.listed += self._segments(condensed)
-        self.total = self._end_to_end({self._part[each.subject.id] for one in incidents for each in one.findings})
+        self.total = self._end_to_end(faulty)
 
     def _count_paths(self) -> None:
         for part in dict.fromkeys(self._part[node] for node in self._pipeline.rank):
             before = list(self._condensed.pred[part])
-            paths = self._paths[part] = sum(self._paths[each] for each in before) or 1
+            paths = self._paths[part] = sum(self._paths[source] for source in before) or 1
             size = len(self._condensed.nodes[part]["members"])
-            self._lengths[part] = sum(self._lengths[each] for each in before) + paths * size
+            self._lengths[part] = sum(self._lengths[source] for source in before) + paths * size
 
     def _end_to_end(self, ends: set[int]) -> int:
         """The paths to the findings that have no other finding below them."""
-        above: set[int] = set()
-        pending = [each for end in ends for each in self._condensed.pred[end]]
-        while pending:
-            if (part := pending.pop()) not in above:
-                above.add(part)
-                pending += self._condensed.pred[part]
+        sources = {source for end in ends for source in self._condensed.pred[end]}
+        above = {part for layer in nx.bfs_layers(self._condensed.reverse(copy=False), sources) for part in layer}
         return sum(self._paths[end] for end in ends - above)
 
     def _members(self, part: int) -> list[str]:
@@ -74,9 +72,9 @@ class Chains:
             part, depth = pending.pop()
             trail[depth:] = [part]
             before = sorted(self._condensed.pred[part], key=self._members, reverse=True)
-            pending += ((each, depth + 1) for each in before)
+            pending += ((source, depth + 1) for source in before)
             if not before:
-                cycles = tuple(members for each in reversed(trail) if len(members := self._members(each)) > 1)
+                cycles = tuple(members for passed in reversed(trail) if len(members := self._members(passed)) > 1)
                 yield Chain(self._through_cycles(trail, end), self._paths[self._part[end]], incident, cycles)
 
     def _through_cycles(self, trail: list[int], end: str) -> list[str]:
@@ -84,7 +82,7 @@ class Chains:
         graph, nodes, leaving = self._pipeline.graph, list[str](), end
         for part, before in pairwise([*trail, None]):
             members = self._members(part or 0)
-            edges = [(source, each) for each in members for source in graph.pred[each] if self._part[source] == before]
+            edges = [(source, node) for node in members for source in graph.pred[node] if self._part[source] == before]
             if len(members) == 1:
                 nodes.append(leaving)
             else:
@@ -98,7 +96,7 @@ class Chains:
         """Unbranched runs that hold each edge upstream of these nodes once."""
         pipeline, graph = self._pipeline, self._pipeline.graph
         above = pipeline.upstream(ends)
-        unused = {node: [each for each in graph.succ[node] if each in above] for node in above}
+        unused = {node: [reader for reader in graph.succ[node] if reader in above] for node in above}
         plain = {node for node in above if len(graph.pred[node]) == len(unused[node]) == 1}
         # A bare ring has no junction to start from, so plain nodes get their turn last.
         for start in sorted(above, key=lambda node: (node in plain, pipeline.rank[node])):

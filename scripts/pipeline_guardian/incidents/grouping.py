@@ -4,6 +4,7 @@ import heapq
 import math
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec import Struct
@@ -11,8 +12,7 @@ from networkx.utils import UnionFind
 
 from pipeline_guardian.changes.dropped import undrop_for
 from pipeline_guardian.changes.matcher import ChangeMatcher, MatchedChange, statement_of
-from pipeline_guardian.incidents.causal_links import candidates_for
-from pipeline_guardian.incidents.reach import Radius, Reach
+from pipeline_guardian.incidents.affected import AffectedObjects, DownstreamIndex
 from pipeline_guardian.incidents.shared_causes import NEEDS_A_CROWD, NEEDS_TIMING, Resource, resources
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.findings import Deadline, Finding, Severity
@@ -20,8 +20,8 @@ from pipeline_guardian.model.projects import Place
 from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.uses import Relation
-from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.abandoned import is_long_ago
+from pipeline_guardian.rules.catalog import RULE_BY_CODE
+from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
 
 
 def finding_id(finding: Finding) -> str:
@@ -34,7 +34,7 @@ class Incident(Struct):
     findings: list[Finding]
     explained_by: dict[Finding, Finding]
     shared: Resource | None
-    radius: Radius
+    affected: AffectedObjects
     # When what a change dropped can no longer be undropped.
     undrop_by: Deadline | None
 
@@ -53,32 +53,48 @@ class Incident(Struct):
     def deadline(self, now: Instant | None) -> Deadline | None:
         """The next one. One that has passed counts only when none is left."""
         deadlines = sorted(filter(None, [self.undrop_by, *(finding.signal.deadline for finding in self.findings)]))
-        return next((each for each in deadlines if each.at > (now or 0.0)), deadlines[0] if deadlines else None)
+        ahead = [deadline for deadline in deadlines if deadline.at > (now or 0.0)]
+        return next(iter(ahead or deadlines), None)
 
 
 def find_incidents(findings: list[Finding], facts: Facts, matcher: ChangeMatcher) -> list[Incident]:
     groups = UnionFind(findings)
-    explained_by: dict[Finding, Finding] = {}
-    unmuted, candidates = set(findings), candidates_for(findings, facts)
-    for finding in findings:
-        # Staying out of its own group keeps a cycle from explaining itself.
-        if cause := next(
-            (each for each in candidates(finding) if each in unmuted and groups[each] is not groups[finding]),
-            None,
-        ):
-            explained_by[finding] = cause
-            groups.union(finding, cause)
-    roots = [each for each in findings if each not in explained_by]
-    _join_by_statement([each for each in roots if each.signal.safe_form], groups)
-    shared = _join_by_resource([each for each in roots if not each.signal.safe_form], groups, facts)
+    causes = _join_by_cause(findings, groups, facts)
+    roots = [finding for finding in findings if finding not in causes]
+    _join_by_statement([root for root in roots if root.signal.safe_form], groups)
+    shared = _join_by_resource([root for root in roots if not root.signal.safe_form], groups, facts)
     changed = _join_by_change(roots, groups, matcher)
     shared = dict.fromkeys(changed, ("change",)) | shared
     members: dict[Finding, list[Finding]] = defaultdict(list)
     for finding in findings:
         members[groups[finding]].append(finding)
-    reach = Reach(facts.pipeline, {finding.subject.id for finding in findings})
-    incidents = [_incident(group, explained_by, shared, changed, reach, facts, matcher) for group in members.values()]
+    downstream = DownstreamIndex(facts.pipeline, {finding.subject.id for finding in findings})
+    incidents = [_incident(group, causes, shared, changed, downstream, facts, matcher) for group in members.values()]
     return sorted(incidents, key=lambda incident: _urgency(incident, facts))
+
+
+def _join_by_cause(findings: list[Finding], groups: "UnionFind[Finding]", facts: Facts) -> dict[Finding, Finding]:
+    """Which finding accounts for which. A link needs a mechanism and timing that both fit; order is not enough."""
+    claimed_by: dict[Finding, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        explains = RULE_BY_CODE[finding.code].explains
+        for effect in filter(None, explains(finding, facts) if explains else ()):
+            claimed_by[effect].append(finding)
+    unmuted = set(findings)
+
+    def best_first(finding: Finding) -> Iterator[Finding]:
+        yield from claimed_by.get(finding, ())
+        explained_by = RULE_BY_CODE[finding.code].explained_by
+        yield from filter(None, explained_by(finding, facts) if explained_by else ())
+
+    causes: dict[Finding, Finding] = {}
+    for finding in findings:
+        # Staying out of its own group keeps a cycle from explaining itself.
+        others = (other for other in best_first(finding) if other in unmuted and groups[other] is not groups[finding])
+        if cause := next(others, None):
+            causes[finding] = cause
+            groups.union(finding, cause)
+    return causes
 
 
 def _onset(finding: Finding) -> float:
@@ -87,10 +103,11 @@ def _onset(finding: Finding) -> float:
 
 def _crowd(found: list[Finding]) -> list[Finding]:
     """The most that began within an hour or two of each other, if they are too many to be chance."""
-    onsets = [_onset(each) for each in found]
+    onsets = [_onset(finding) for finding in found]
     start = max(range(len(found)), key=lambda index: bisect_right(onsets, onsets[index] + thresholds.AT_ONCE) - index)
     crowd = found[start : bisect_right(onsets, onsets[start] + thresholds.AT_ONCE)]
-    return crowd if len({each.subject.id for each in crowd}) >= thresholds.CROWD and onsets[start] < math.inf else []
+    subjects = {finding.subject.id for finding in crowd}
+    return crowd if len(subjects) >= thresholds.CROWD and onsets[start] < math.inf else []
 
 
 def _join_by_resource(roots: list[Finding], groups: "UnionFind[Finding]", facts: Facts) -> dict[Finding, Resource]:
@@ -113,15 +130,15 @@ def _join_by_resource(roots: list[Finding], groups: "UnionFind[Finding]", facts:
 
 def _join_by_statement(forecasts: list[Finding], groups: "UnionFind[Finding]") -> None:
     first_at: dict[Place | None, Finding] = {}
-    for each in forecasts:
-        groups.union(first_at.setdefault(each.signal.place, each), each)
+    for forecast in forecasts:
+        groups.union(first_at.setdefault(forecast.signal.place, forecast), forecast)
 
 
 def _join_by_change(
     roots: list[Finding], groups: "UnionFind[Finding]", matcher: ChangeMatcher
 ) -> dict[Finding, MatchedChange]:
     """Joins the faults that one statement explains, or one session's deployment. Gives the change behind each."""
-    likeliest = {root: matched_changes[0] for root in roots if (matched_changes := matcher.matched_changes(root))}
+    likeliest = {root: top for root in roots if (top := matcher.likeliest(root))}
     deployments: dict[object, list[Finding]] = defaultdict(list)
     for root, matched in sorted(likeliest.items(), key=lambda entry: entry[1].event.at):
         deployments[matched.event.session or statement_of(matched.event)].append(root)
@@ -138,7 +155,7 @@ def _incident(
     explained_by: dict[Finding, Finding],
     shared: dict[Finding, Resource],
     changed: dict[Finding, MatchedChange],
-    reach: Reach,
+    downstream: DownstreamIndex,
     facts: Facts,
     matcher: ChangeMatcher,
 ) -> Incident:
@@ -166,10 +183,10 @@ def _incident(
             heapq.heappush(ready, (rank[group[index].subject.id], index))
     origin = ordered[0]
     links = {finding: explained_by[finding] for finding in group if finding in explained_by}
-    radius = reach.below({finding.subject.id for finding in group}, but=origin.subject.id)
-    undrop = next(filter(None, map(undrop_for, matcher.matched_changes(origin)[:1])), None)
+    affected = downstream.below({finding.subject.id for finding in group}, but=origin.subject.id)
+    undrop = undrop_for(top) if (top := matcher.likeliest(origin)) else None
     key = f"i-{short_hash(origin.code, origin.subject.id)}"
-    return Incident(key, ordered, links, shared.get(origin), radius, undrop.deadline if undrop else None)
+    return Incident(key, ordered, links, shared.get(origin), affected, undrop.deadline if undrop else None)
 
 
 def _urgency(incident: Incident, facts: Facts) -> tuple[int, float, bool, int, float, int]:
@@ -178,6 +195,6 @@ def _urgency(incident: Incident, facts: Facts) -> tuple[int, float, bool, int, f
     pressing = deadline.at if deadline and 0 < deadline.at - now < thresholds.URGENT else math.inf
     rank = facts.pipeline.rank[incident.origin.subject.id]
     # What has been wrong for weeks with nothing new to show for it is not what somebody is looking for now.
-    onsets = [each.signal.onset for each in incident.findings if each.signal.onset]
+    onsets = [finding.signal.onset for finding in incident.findings if finding.signal.onset]
     is_old = bool(onsets) and is_long_ago(max(onsets), facts)
-    return -incident.severity, pressing, is_old, -incident.radius.count, incident.onset or math.inf, rank
+    return -incident.severity, pressing, is_old, -incident.affected.count, incident.onset or math.inf, rank

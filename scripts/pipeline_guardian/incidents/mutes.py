@@ -19,18 +19,14 @@ def apply_mutes(findings: list[Finding], facts: Facts) -> tuple[list[Finding], l
         if ignore and finding.code in ignore.codes:
             muted.append(_entry(finding, ignore.reason, None))
             continue
-        fitting = [
-            each
-            for each in facts.settings.mutes
-            if each.code in (None, finding.code) and matches(each.pattern, finding.subject.id)
-        ]
-        mute = next((each for each in fitting if facts.now is not None and facts.now < each.expires), None)
-        if mute is None:
-            kept.append(finding)
-            if fitting:
-                facts.gaps.append((_UNDATED if facts.now is None else _EXPIRED)._replace(subject=finding.subject.id))
+        for_its_code = (mute for mute in facts.settings.mutes if mute.code in (None, finding.code))
+        fitting = [mute for mute in for_its_code if matches(mute.pattern, finding.subject.id)]
+        if in_force := next((mute for mute in fitting if facts.now is not None and facts.now < mute.expires), None):
+            muted.append(_entry(finding, in_force.reason, iso(in_force.expires)))
             continue
-        muted.append(_entry(finding, mute.reason, iso(mute.expires)))
+        kept.append(finding)
+        if fitting:
+            facts.gaps.append((_UNDATED if facts.now is None else _EXPIRED)._replace(subject=finding.subject.id))
     return kept, muted
 
 

@@ -22,63 +22,63 @@ _OF_A_PARTITION = regex(r"(SNOWFLAKE_KAFKA_CONNECTOR_.+_PIPE_.+)_\d+", re.IGNORE
 
 
 def resources(finding: Finding, facts: Facts) -> Iterator[Resource]:
-    each, cause, failure = finding.subject, finding.signal.cause, finding.signal.failure
-    if isinstance(each, Pipe) and (partitioned := _OF_A_PARTITION.fullmatch(each.name[-1])):
-        yield "Kafka connector", *each.name[:-1], partitioned[1].upper()
+    subject, cause, failure = finding.subject, finding.signal.cause, finding.signal.failure
+    if isinstance(subject, Pipe) and (partitioned := _OF_A_PARTITION.fullmatch(subject.name[-1])):
+        yield "Kafka connector", *subject.name[:-1], partitioned[1].upper()
     if Trait.SHARES_A_PATH in finding.traits:
-        yield "paths", *sorted([each.id, *finding.signal.related])
+        yield "paths", *sorted([subject.id, *finding.signal.related])
     elif cause in (Cause.QUOTA, Cause.WAREHOUSE, Cause.QUEUED):
         if monitor := failure and failure.named("monitor"):
             yield "monitor", monitor
-        if warehouse := (failure and failure.named("warehouse")) or (isinstance(each, Runner) and each.warehouse):
+        if warehouse := (failure and failure.named("warehouse")) or (isinstance(subject, Runner) and subject.warehouse):
             yield "warehouse", warehouse
     elif cause in (Cause.STAGE_CHANGED, Cause.STAGE_ACCESS):
-        yield from (("stage", stage) for stage in _stages(each, facts))
-    elif cause is Cause.TIMEOUT and isinstance(each, Runner) and each.warehouse:
-        yield "busy warehouse", each.warehouse
+        yield from (("stage", stage) for stage in _stages(subject, facts))
+    elif cause is Cause.TIMEOUT and isinstance(subject, Runner) and subject.warehouse:
+        yield "busy warehouse", subject.warehouse
     elif cause is Cause.INTERNAL:
         yield ("service fault",)
     elif cause is Cause.CLONED:
-        yield "clone", *each.name[:-2]
-    elif cause is Cause.NOT_RECEIVED and isinstance(each, Pipe) and each.channel:
-        yield "channel", each.channel
-    elif cause is Cause.OWNERSHIP_CHANGED and each.owner:
-        yield "role", each.owner
+        yield "clone", *subject.name[:-2]
+    elif cause is Cause.NOT_RECEIVED and isinstance(subject, Pipe) and subject.channel:
+        yield "channel", subject.channel
+    elif cause is Cause.OWNERSHIP_CHANGED and subject.owner:
+        yield "role", subject.owner
     elif cause in (Cause.PRIVILEGE, Cause.MISSING_OR_UNAUTHORIZED):
         yield from _access(finding)
     elif cause in (Cause.SOURCE_REPLACED, Cause.CHANGE_TRACKING, Cause.SCHEMA_CHANGE):
         yield from _changed_source(finding, facts)
 
 
-def _stages(each: Object, facts: Facts) -> list[str]:
-    body = facts.pipeline.bodies.get(each.id)
-    locations = [each.location] if isinstance(each, Pipe) else [one.location for one in body.statements] if body else []
+def _stages(subject: Object, facts: Facts) -> list[str]:
+    statements = facts.pipeline.statements_of(subject)
+    locations = [subject.location] if isinstance(subject, Pipe) else [statement.location for statement in statements]
     return sorted({printed(location.stage) for location in locations if location})
 
 
 def _access(finding: Finding) -> Iterator[Resource]:
-    each, failure = finding.subject, finding.signal.failure
+    subject, failure = finding.subject, finding.signal.failure
     for noun, said in failure.names if failure else ():
         name = name_as_given(said)
-        scope = () if noun in ("database", "warehouse", "role", "integration", "schema") else each.name[:-1]
+        scope = () if noun in ("database", "warehouse", "role", "integration", "schema") else subject.name[:-1]
         if noun not in ("of type", "exception", "file", "target column"):
             yield "object", printed(qualify(name, scope))
-    if warehouse := warehouse_refused(failure, each):
+    if warehouse := warehouse_refused(failure, subject):
         yield "warehouse", warehouse
     account_wide = failure is not None and failure.sign is Sign.NEVER_STARTED
-    if each.owner and (account_wide or finding.signal.cause is Cause.PRIVILEGE):
-        yield "role", each.owner
+    if subject.owner and (account_wide or finding.signal.cause is Cause.PRIVILEGE):
+        yield "role", subject.owner
 
 
 def _changed_source(finding: Finding, facts: Facts) -> Iterator[Resource]:
-    each, failure = finding.subject, finding.signal.failure
-    inputs = facts.pipeline.inputs(each, Object)
-    inputs += [table for one in inputs if isinstance(one, Stream) for table in facts.pipeline.inputs(one, Table)]
+    subject, failure = finding.subject, finding.signal.failure
+    inputs = facts.pipeline.inputs(subject, Object)
+    inputs += [table for obj in inputs if isinstance(obj, Stream) for table in facts.pipeline.inputs(obj, Table)]
     if finding.signal.cause is Cause.SCHEMA_CHANGE:
         if column := failure and failure.named("identifier", "column"):
             yield from (("column", source.id, name_as_given(column)[-1]) for source in inputs)
         if view := failure and failure.named("view"):
-            yield "source", printed(qualify(name_as_given(view), each.name[:-1]))
+            yield "source", printed(qualify(name_as_given(view), subject.name[:-1]))
         return
     said = failure.named("table") if failure else None
     if said:

@@ -1,12 +1,13 @@
 """The moments of an incident, in order."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from pipeline_guardian.changes.candidates import CandidateChange
 from pipeline_guardian.changes.matcher import MatchedChange
-from pipeline_guardian.changes.sentences import what_happened
+from pipeline_guardian.changes.sentences import by_whom, what_happened
 from pipeline_guardian.incidents.grouping import Incident
-from pipeline_guardian.incidents.why.reasons import Reasons
+from pipeline_guardian.incidents.why.reasons import ReasonFinder
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import DynamicTable, Loaded, history_of
@@ -19,29 +20,23 @@ _MOST_OBJECTS = 12
 
 
 def timeline(
-    incident: Incident, matched_changes: list[MatchedChange], reasons: Reasons, facts: Facts
+    incident: Incident, matched_changes: list[MatchedChange], finder: ReasonFinder, facts: Facts
 ) -> list[TimelineEntry]:
-    entries = [
-        TimelineEntry(at=iso(each.event.at), event="change", node_id=None, what=f"{_by(each.candidate)}.")
-        for each in matched_changes
-        if each.event.at
-    ]
-    own = [each for each in incident.findings if Trait.STOPS_DELIVERY in each.traits or each is incident.origin]
+    entries = [_of_a_change(matched.candidate, "change") for matched in matched_changes if matched.event.at]
+    own = [found for found in incident.findings if Trait.STOPS_DELIVERY in found.traits or found is incident.origin]
     entries += (entry for finding in own[:_MOST_OBJECTS] for entry in _moments(finding))
-    if (fix := reasons.matcher.deployed_fix(incident.origin)) and fix.candidate.event.at:
-        entries.append(
-            TimelineEntry(at=iso(fix.candidate.event.at), event="fix", node_id=None, what=f"{_by(fix.candidate)}.")
-        )
+    if (fix := finder.matcher.deployed_fix(incident.origin)) and fix.candidate.event.at:
+        entries.append(_of_a_change(fix.candidate, "fix"))
     if deadline := incident.deadline(facts.now):
         what = f"Deadline: {deadline.reason}."
         entries.append(TimelineEntry(at=iso(deadline.at), event="deadline", node_id=None, what=what))
-    distinct = {(each.at, each.what): each for each in entries}
-    return sorted(distinct.values(), key=lambda each: each.at)
+    distinct = {(entry.at, entry.what): entry for entry in entries}
+    return sorted(distinct.values(), key=lambda entry: entry.at)
 
 
-def _by(candidate: CandidateChange) -> str:
-    user = candidate.event.by if candidate.event.source != "task_versions" else None
-    return what_happened(candidate) + (f" by {candidate.fault.facts.mention(user)}" if user else "")
+def _of_a_change(candidate: CandidateChange, event: Literal["change", "fix"]) -> TimelineEntry:
+    what = f"{what_happened(candidate)}{by_whom(candidate)}."
+    return TimelineEntry(at=iso(candidate.event.at), event=event, node_id=None, what=what)
 
 
 def _moments(finding: Finding) -> Iterator[TimelineEntry]:

@@ -17,22 +17,20 @@ class Watchers:
         self._fed_by = {watcher: pipeline.upstream(nodes) for watcher, nodes in sorted(reading.items())}
 
     def below(self, objects: Iterable[Object]) -> list[str]:
-        ids = {each.id for each in objects} if self._fed_by else set()
-        return [each for each, above in self._fed_by.items() if each not in ids and any(node in above for node in ids)][
-            :_MOST
-        ]
+        ids = {obj.id for obj in objects} if self._fed_by else set()
+        fed = [watcher for watcher, above in self._fed_by.items() if any(node in above for node in ids)]
+        return [watcher for watcher in fed if watcher not in ids][:_MOST]
 
 
 def exposures_in(pipeline: Pipeline) -> Watchers:
     read_by: dict[str, list[str]] = defaultdict(list)
-    for each in pipeline.all(Object):
-        for exposure in each.model.exposures if each.model else ():
-            read_by[exposure].append(each.id)
+    for obj in pipeline.all(Object):
+        for exposure in obj.model.exposures if obj.model else ():
+            read_by[exposure].append(obj.id)
     return Watchers(pipeline, read_by)
 
 
 def broken_alerts_among(findings: Iterable[Finding], pipeline: Pipeline) -> Watchers:
-    broken = (
-        each.subject for each in findings if isinstance(each.subject, Alert) and Trait.DOES_NOT_RUN in each.traits
-    )
-    return Watchers(pipeline, {each.id: list(pipeline.graph.pred[each.id]) for each in broken})
+    of_alerts = (finding for finding in findings if isinstance(finding.subject, Alert))
+    broken = (finding.subject.id for finding in of_alerts if Trait.DOES_NOT_RUN in finding.traits)
+    return Watchers(pipeline, {alert: list(pipeline.graph.pred[alert]) for alert in broken})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pipeline_guardian.commands.shared.errors import CommandError
 from pipeline_guardian.commands.shared.live import LiveAccount, read_scope
 from pipeline_guardian.commands.shared.request import Names, Request
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.pastes.decoding import whole_json
 from pipeline_guardian.mcp.sources import AllowedSources
 from pipeline_guardian.model.evidence import EvidenceError
@@ -18,7 +18,7 @@ _LONGEST_ANSWER = 24_000
 
 
 class _Kept(NamedTuple):
-    documents: list[Named]
+    documents: list[NamedInput]
     as_of: str | None
 
 
@@ -28,7 +28,7 @@ class AgentSession:
         # By handle, the least recently used first. With one, an agent need not send or collect evidence again.
         self._kept: dict[str, _Kept] = {}
 
-    def read(self, path: str, read_file: Callable[[str], list[Named]]) -> list[Named]:
+    def read(self, path: str, read_file: Callable[[str], list[NamedInput]]) -> list[NamedInput]:
         return self.sources.read(path, read_file)
 
     def request(
@@ -41,7 +41,7 @@ class AgentSession:
         databases: Names = None,
         since: str = "",
         as_of: str = "",
-        default: Sequence[Named] = (),
+        default: Sequence[NamedInput] = (),
     ) -> Request:
         if not connection and (databases or since):
             raise CommandError("`databases` and `since` apply to a live account. Add `connection`, or leave them out.")
@@ -83,9 +83,9 @@ class AgentSession:
         return handle
 
 
-def _pasted(text: str) -> Named:
+def _pasted(text: str) -> NamedInput:
     try:
         whole = whole_json(text)
     except EvidenceError as error:
         raise CommandError(f"the evidence: {error}") from None
-    return Named("the evidence", text if whole is None else whole)
+    return NamedInput("the evidence", text if whole is None else whole)

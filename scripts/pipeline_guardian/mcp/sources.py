@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline_guardian.commands.shared.errors import CommandError
 from pipeline_guardian.commands.shared.folders import files_in, read_folder
 from pipeline_guardian.commands.shared.inputs import read_file
-from pipeline_guardian.evidence.formats.documents import Named, could_not_be_read
+from pipeline_guardian.evidence.formats.documents import NamedInput, could_not_be_read
 from pipeline_guardian.model.wording import listed
 
 _OUTSIDE = "It is a link to a file outside the folders that the server may read."
@@ -24,7 +24,7 @@ class AllowedSources:
         connections = listed(list(self._connections)) if self._connections else "none"
         return f"This server reads files under {folders}. Its connections: {connections}."
 
-    def read(self, path: str, read: Callable[[str], list[Named]] = read_file) -> list[Named]:
+    def read(self, path: str, read: Callable[[str], list[NamedInput]] = read_file) -> list[NamedInput]:
         """A relative path is looked for in each folder. Links are followed before anything is decided."""
         allowed = [folder / path for folder in self._folders if "\0" not in path and self._holds(folder / path)]
         if not allowed:
@@ -33,7 +33,7 @@ class AllowedSources:
         if found.is_dir():
             files = list(files_in(str(found)))
             outside = [file for file in files if not self._holds(Path(file.name))]
-            unread = [Named(file.name, could_not_be_read(file.name, _OUTSIDE)) for file in outside]
+            unread = [NamedInput(file.name, could_not_be_read(file.name, _OUTSIDE)) for file in outside]
             return read_folder(path, [file for file in files if file not in outside]) + unread
         if found.exists() and not found.is_file():
             raise CommandError(f"{path}: it is neither a file nor a folder.")

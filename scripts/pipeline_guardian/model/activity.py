@@ -10,7 +10,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import Instant
 
 
-class Context(NamedTuple):
+class QueryContext(NamedTuple):
     """What many queries have in common."""
 
     # None while it runs, or when the row does not say.
@@ -35,7 +35,7 @@ class Query(NamedTuple):
     started: Instant | None
     ended: Instant | None
     session: str | None
-    context: Context
+    context: QueryContext
     queued_ms: int | None
     blocked_ms: int | None
     spilled_bytes: int | None
@@ -70,8 +70,6 @@ class SizeSeen(NamedTuple):
 
 
 class LockWait(NamedTuple):
-    # The query that waited.
-    query_id: str
     table: Name | None
     acquired_at: Instant | None
     blockers: tuple[str, ...]
@@ -86,6 +84,7 @@ class Activity(Struct, frozen=True):
     warehouses: Mapping[str, Warehouse] = field(default_factory=dict)
     monitors: Mapping[str, Monitor] = field(default_factory=dict)
     sizes: Mapping[str, Sequence[SizeSeen]] = field(default_factory=dict)
+    # By the id of the query that waited.
     lock_waits: Mapping[str, LockWait] = field(default_factory=dict)
     # Each table's columns as they are now.
     columns: Mapping[Name, frozenset[str]] = field(default_factory=dict)

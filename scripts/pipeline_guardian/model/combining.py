@@ -44,6 +44,6 @@ def _sql_field(kind: Kind) -> str | None:
             assert_never(kind)
 
 
-def _filled_from(known: Object, other: Object) -> Object:
-    missing = [name for name in known.__struct_fields__ if getattr(known, name) in (None, ())]
-    return replace(known, **{name: getattr(other, name) for name in missing})
+def _filled_from(preferred: Object, fallback: Object) -> Object:
+    missing = [name for name in preferred.__struct_fields__ if getattr(preferred, name) in (None, ())]
+    return replace(preferred, **{name: getattr(fallback, name) for name in missing})

@@ -175,5 +175,4 @@ class Volume(NamedTuple):
     """Rows added or updated in a table, by the hour."""
 
     hours: tuple[Hour, ...] = ()
-    since: Instant | None = None
     through: Instant | None = None

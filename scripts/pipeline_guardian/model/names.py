@@ -52,7 +52,7 @@ def name_as_given(text: str) -> Name:
 
 def split_list(text: str) -> list[str]:
     """Split on the commas that stand outside double quotes."""
-    return [item.strip() for item in _LIST_ITEM.findall(text) if item.strip()]
+    return [entry.strip() for entry in _LIST_ITEM.findall(text) if entry.strip()]
 
 
 def qualify(name: Name, scope: Name) -> Name:

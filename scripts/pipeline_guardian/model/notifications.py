@@ -45,7 +45,7 @@ class Announced(Struct, kw_only=True):
     summary: str | None = None
 
 
-class Ledger(Struct, kw_only=True):
+class ReceiverState(Struct, kw_only=True):
     receiver: Receiver
     incidents: list[Announced] = field(default_factory=list)
     # The message that said that the check itself fails, until it works again.
@@ -58,4 +58,4 @@ class State(Struct, kw_only=True):
     report: Report | None = None
     # When a check first got evidence of that report's time, in seconds since 1970.
     first_seen: float | None = None
-    ledgers: list[Ledger] = field(default_factory=list)
+    receivers: list[ReceiverState] = field(default_factory=list, name="ledgers")

@@ -7,8 +7,8 @@ from msgspec import Struct, field
 
 from pipeline_guardian.model.counts import Counts
 from pipeline_guardian.model.failures import Cause, Failure
-from pipeline_guardian.model.feeds import AutoRefresh, Channels, SetAside
 from pipeline_guardian.model.history import History, LoadHistory, Volume
+from pipeline_guardian.model.ingestion import AutoRefresh, Channels, SetAside
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.projects import Cadence, DbtModel, Place
 from pipeline_guardian.model.records import repr_without
@@ -165,7 +165,6 @@ class DynamicTable(Runner, Stored, frozen=True, kw_only=True):
     data_checked_at: Instant | None = None
     # A lag that was given in place of a data timestamp.
     lag: Seconds | None = None
-    retention: Seconds | None = None
     reported_inputs: tuple[Input, ...] | None = None
     query_inputs: tuple[Input, ...] | None = None
 
@@ -254,8 +253,8 @@ class Table(Loaded, Stored, frozen=True, kw_only=True):
 
 class View(Object, frozen=True, kw_only=True):
     kind = Kind.VIEW
-    definition: str | None = None
 
+    definition: str | None = None
     query_inputs: tuple[Input, ...] | None = None
 
     def __repr__(self) -> str:
@@ -303,12 +302,12 @@ class Procedure(Struct, frozen=True):
         return repr_without(self, "code")
 
 
-def history_of(subject: Object) -> History | LoadHistory:
+def history_of(obj: Object) -> History | LoadHistory:
     """Its runs or its loads. Empty for an object that has neither."""
-    match known := of_its_kind(subject):
+    match subject := of_its_kind(obj):
         case Task() | DynamicTable() | Alert():
-            return known.history
+            return subject.history
         case Pipe() | Table():
-            return known.loads
+            return subject.loads
         case Stream() | View():
             return History()

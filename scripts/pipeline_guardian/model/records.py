@@ -1,4 +1,4 @@
-"""What the model's Structs need beyond msgspec. A Struct is defined and copied many times faster than a dataclass."""
+"""Copies, prints and hashes records. A Struct is defined and copied many times faster than a dataclass."""
 
 import hashlib
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # mypy checks the names and types of the changes only for thi
 else:
     from msgspec.structs import replace
 
-__all__ = ["replace", "repr_without"]
+__all__ = ["replace", "repr_without", "short_hash"]
 
 
 def repr_without(record: Struct, *hidden: str) -> str:
@@ -20,4 +20,5 @@ def repr_without(record: Struct, *hidden: str) -> str:
 
 
 def short_hash(*parts: str) -> str:
+    """Twelve hex digits that are the same in every run, for an id or a value that is only compared."""
     return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:12]

@@ -94,11 +94,12 @@ class Settings(Struct, frozen=True):
 
     def about(self, node: str) -> ObjectSettings:
         """Later entries overrule earlier ones, key by key."""
-        known = _NOTHING
-        for pattern, each in self.objects:
+        merged = _NOTHING
+        for pattern, entry in self.objects:
             if matches(pattern, node):
-                known = replace(known, **{key: value for key, value in asdict(each).items() if value not in (None, ())})
-        return known
+                stated = {key: value for key, value in asdict(entry).items() if value not in (None, ())}
+                merged = replace(merged, **stated)
+        return merged
 
 
 _NOTHING = ObjectSettings()

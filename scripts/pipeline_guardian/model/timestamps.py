@@ -91,8 +91,8 @@ def _date(first: str, second: str, third: str, time_format: TimeFormat) -> tuple
         raise AmbiguousDate
     else:
         day_first = int(first) > 12
-    day, of = (first, second) if day_first else (second, first)
-    return int(third) + (2000 if len(third) == 2 else 0), month(of), int(day)
+    day, month_text = (first, second) if day_first else (second, first)
+    return int(third) + (2000 if len(third) == 2 else 0), month(month_text), int(day)
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:

@@ -19,6 +19,6 @@ def _inflected(noun: str, number: int) -> str:
     return f"{noun}es" if noun.endswith(("sh", "ss")) else f"{noun}s"
 
 
-def listed(items: Sequence[str]) -> str:
+def listed(phrases: Sequence[str]) -> str:
     """A, B and C."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

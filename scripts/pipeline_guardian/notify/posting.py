@@ -9,7 +9,7 @@ from http.client import HTTPException
 from urllib.error import HTTPError, URLError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from pipeline_guardian.model.notifications import Ledger, Message, Receiver, Service
+from pipeline_guardian.model.notifications import Message, Receiver, ReceiverState, Service
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.render.services import payload_for
 
@@ -55,10 +55,10 @@ class Poster:
         if not _SAFE_URL.fullmatch(self._url):
             raise NotSetUp(f"{holder} does not hold a URL that starts with https://.")
 
-    def deliver(self, ledger: Ledger) -> str | None:
-        """Takes each message out of the ledger once it is accepted. Says why any are left."""
+    def deliver(self, state: ReceiverState) -> str | None:
+        """Takes each message out of the queue once it is accepted. Says why any are left."""
         problem, refused = None, set()
-        for number, message in enumerate(list(ledger.undelivered)):
+        for number, message in enumerate(list(state.undelivered)):
             if message.key in refused:  # an incident's end must not arrive before its start
                 continue
             time.sleep(_PAUSES[self._service] if number else 0)
@@ -70,7 +70,7 @@ class Poster:
                 problem = str(error)
                 refused.add(message.key)
             else:
-                ledger.undelivered.remove(message)
+                state.undelivered.remove(message)
         return problem
 
     def _post_with_retries(self, message: Message) -> None:

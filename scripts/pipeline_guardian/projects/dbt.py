@@ -16,33 +16,23 @@ from pipeline_guardian.model.times import Instant, parse_duration
 from pipeline_guardian.model.timestamps import parse_time
 
 _BUILT = ("model", "seed", "snapshot")
+_NOT_FOR_SNOWFLAKE = remark("These dbt manifests are not for Snowflake, and were not read", "Leave them out.")
 _GIVE_THE_MANIFEST = "Give the manifest.json of the same run too."
 
 
 def read_dbt(artifacts: list[Artifact], intake: Intake) -> tuple[list[Object], list[Gap]]:
-    manifests = [each for each in artifacts if each.tool is Tool.DBT_MANIFEST]
-    gaps = [
-        remark("These dbt manifests are not for Snowflake, and were not read", "Leave them out.", each.path)
-        for each in manifests
-        if not _is_for_snowflake(each.value)
-    ]
-    by_id = {
-        each.model.unique_id: each
-        for manifest in manifests
-        if _is_for_snowflake(manifest.value)
-        for each in _Manifest(manifest).objects()
-        if each.model
-    }
-    results = [
-        result for each in artifacts if each.tool is Tool.DBT_RUN_RESULTS for result in records(each.value, "results")
-    ]
-    for result in sorted(results, key=lambda each: _finished(each) or 0.0):
+    by_id: dict[str, Object] = {}
+    gaps = []
+    for manifest in (artifact for artifact in artifacts if artifact.tool is Tool.DBT_MANIFEST):
+        if text(mapping(manifest.value, "metadata"), "adapter_type") in (None, "snowflake"):
+            by_id |= {obj.model.unique_id: obj for obj in _Manifest(manifest).objects() if obj.model}
+        else:
+            gaps.append(_NOT_FOR_SNOWFLAKE._replace(subject=manifest.path))
+    runs = (artifact.value for artifact in artifacts if artifact.tool is Tool.DBT_RUN_RESULTS)
+    results = [result for run in runs for result in records(run, "results")]
+    for result in sorted(results, key=lambda result: _finished(result) or 0.0):
         gaps += _add_result(result, by_id, intake)
-    return list({each.name: each for each in by_id.values()}.values()), gaps
-
-
-def _is_for_snowflake(manifest: Json) -> bool:
-    return text(mapping(manifest, "metadata"), "adapter_type") in (None, "snowflake")
+    return list({obj.name: obj for obj in by_id.values()}.values()), gaps
 
 
 def _relation(node: Json) -> Name | None:
@@ -56,7 +46,7 @@ class _Manifest:
         self._nodes = entries(manifest, "nodes") | entries(manifest, "sources")
         # A metric or a semantic model may stand between an exposure and its tables.
         self._between = entries(manifest, "metrics") | entries(manifest, "semantic_models")
-        self._owners = {text(each, "name"): _owner(each) for each in entries(manifest, "groups").values()}
+        self._owners = {text(group, "name"): _owner(group) for group in entries(manifest, "groups").values()}
         self._exposures: dict[str, list[str]] = defaultdict(list)
         for exposure in entries(manifest, "exposures").values():
             title = safe_label(f"{text(exposure, 'type') or 'exposure'} {text(exposure, 'label', 'name')}")
@@ -78,11 +68,11 @@ class _Manifest:
                 if unique_id not in seen and (_is_ephemeral(above) or unique_id in self._between):
                     pending.append(above)
                 seen[unique_id] = None
-        return [each for each in seen if each in self._nodes and not _is_ephemeral(self._nodes[each])]
+        return [key for key in seen if key in self._nodes and not _is_ephemeral(self._nodes[key])]
 
     def _object(self, unique_id: str, node: Json, name: Name) -> Object:
         config = mapping(node, "config")
-        inputs = tuple(filter(None, (_relation(self._nodes[each]) for each in self._relations_above(node))))
+        inputs = tuple(filter(None, (_relation(self._nodes[above]) for above in self._relations_above(node))))
         file = text(node, "original_file_path")
         owner = _owner(mapping(node, "meta")) or _owner(mapping(config, "meta"))
         owner = owner or self._owners.get(text(node, "group") or text(config, "group") or "")
@@ -130,7 +120,7 @@ def _owner(holder: Json) -> str | None:
 
 def _finished(result: Json) -> Instant | None:
     with suppress(ValueError):
-        return max(parse_time(each.get("completed_at"))[0] for each in records(result, "timing"))
+        return max(parse_time(timing.get("completed_at"))[0] for timing in records(result, "timing"))
     return None
 
 
@@ -141,10 +131,10 @@ def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Itera
             yield Gap("These dbt tests or hooks failed, and were not judged", "See dbt's own output.", unique_id)
         return
     name = parse_name(text(result, "relation_name") or "")
-    each = by_id.get(unique_id) or (name and Table(id=printed(name), name=name, model=DbtModel(unique_id)))
-    if each and each.model and status != "skipped":
+    subject = by_id.get(unique_id) or (name and Table(id=printed(name), name=name, model=DbtModel(unique_id)))
+    if subject and subject.model and status != "skipped":
         failure = intake.failure(None, _snowflakes_part(text(result, "message") or "")) if status == "error" else None
-        by_id[unique_id] = replace(each, model=each.model._replace(run=ModelRun(failure, _finished(result))))
+        by_id[unique_id] = replace(subject, model=subject.model._replace(run=ModelRun(failure, _finished(result))))
     elif status == "error":
         yield Gap("These dbt models failed, and nothing names their tables", _GIVE_THE_MANIFEST, unique_id)
 
@@ -152,7 +142,5 @@ def _add_result(result: Json, by_id: dict[str, Object], intake: Intake) -> Itera
 def _snowflakes_part(message: str) -> str:
     """dbt puts the model's name above Snowflake's error, and the path of the compiled code below it."""
     lines = [line.strip() for line in message.splitlines()]
-    own = [
-        line for line in lines if not line.lower().startswith(("database error", "compiled code at", "compiled sql at"))
-    ]
-    return "\n".join(own) or message
+    added_by_dbt = ("database error", "compiled code at", "compiled sql at")
+    return "\n".join(line for line in lines if not line.lower().startswith(added_by_dbt)) or message

@@ -10,7 +10,7 @@ from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.projects import Ignore, Place, SqlFile
-from pipeline_guardian.projects.scripts import Placed
+from pipeline_guardian.projects.scripts import ScriptStatement
 
 _COMMENT = regex(r"(?:--|//)[ \t]*+pipeline-guardian:[ \t]*+ignore\b(?P<rest>.*)", re.IGNORECASE)
 _CODES = regex(
@@ -22,14 +22,16 @@ _NOT_APPLIED = remark(
 )
 
 
-def read_ignores(files: Iterable[SqlFile], statements: Iterable[Placed]) -> tuple[dict[Place, Ignore], list[Gap]]:
+def read_ignores(
+    files: Iterable[SqlFile], statements: Iterable[ScriptStatement]
+) -> tuple[dict[Place, Ignore], list[Gap]]:
     """A comment on a line of its own is about the next statement. After code, it is about the statement there."""
     starts: dict[str, list[int]] = defaultdict(list)
-    for each in statements:
-        starts[each.place.file].append(each.place.line)
+    for statement in statements:
+        starts[statement.place.file].append(statement.place.line)
     ignores: dict[Place, Ignore] = {}
     gaps: list[Gap] = []
-    for file in (each for each in files if _COMMENT.search(each.text)):
+    for file in (file for file in files if _COMMENT.search(file.text)):
         lines = sorted(starts[file.path])
         for number, line in enumerate(re.split(r"\r\n?|\n", file.text), 1):
             if (comment := _COMMENT.search(line)) is None:

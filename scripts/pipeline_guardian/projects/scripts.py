@@ -10,12 +10,12 @@ from pipeline_guardian.model.names import Name, NameIndex, printed
 from pipeline_guardian.model.objects import Object, Procedure, Task
 from pipeline_guardian.model.projects import Cadence, Place, SqlFile
 from pipeline_guardian.projects.order import cadence_of, run_order, without_its_down_half
-from pipeline_guardian.sql.commands import Command
-from pipeline_guardian.sql.ddl import read_commands
+from pipeline_guardian.sql.ddl.commands import Command
+from pipeline_guardian.sql.ddl.scripts import read_commands
 from pipeline_guardian.sql.templates import MARK, without_templates
 
 
-class Placed(NamedTuple):
+class ScriptStatement(NamedTuple):
     command: Command
     place: Place
     cadence: Cadence
@@ -35,10 +35,10 @@ class DeployedNames:
 
     def __init__(self, objects: Iterable[Object], procedures: Iterable[Procedure], stages: Iterable[Name]) -> None:
         objects, procedures = list(objects), list(procedures)
-        scripts = [each.body for each in (*objects, *procedures) if isinstance(each, Task | Procedure)]
+        scripts = [owner.body for owner in (*objects, *procedures) if isinstance(owner, Task | Procedure)]
         called = {call.name for script in scripts for statement in script or () for call in statement.calls}
-        named = {(Domain(each.kind.noun).namespace, each.name) for each in objects}
-        named |= {(Domain.PROCEDURE, name) for name in (*called, *(each.name for each in procedures))}
+        named = {(Domain(obj.kind.noun).namespace, obj.name) for obj in objects}
+        named |= {(Domain.PROCEDURE, name) for name in (*called, *(procedure.name for procedure in procedures))}
         named |= {(Domain.STAGE, name) for name in stages}
         named |= {(Domain.SCHEMA, name[:2]) for _, name in named if len(name) == 3}
         self._indexes: dict[Domain, NameIndex[Name]] = defaultdict(NameIndex)
@@ -54,15 +54,15 @@ class DeployedNames:
         return matches[0] if len(matches) == 1 else name
 
 
-def statements_of(files: Iterable[SqlFile], deployed: DeployedNames) -> list[Placed]:
+def statements_of(files: Iterable[SqlFile], deployed: DeployedNames) -> list[ScriptStatement]:
     ordered = sorted(files, key=run_order)
     statements = _read(ordered, {})
     values = _template_values(statements, deployed)
     return _read(ordered, values) if values else statements
 
 
-def _read(files: list[SqlFile], values: Mapping[str, str]) -> list[Placed]:
-    statements: list[Placed] = []
+def _read(files: list[SqlFile], values: Mapping[str, str]) -> list[ScriptStatement]:
+    statements: list[ScriptStatement] = []
     for file in files:
         text, cadence = without_its_down_half(re.sub(r"\r\n?", "\n", file.text)), cadence_of(file)
         commands = list(read_commands(text if file.resource else without_templates(text, values)))
@@ -70,7 +70,7 @@ def _read(files: list[SqlFile], values: Mapping[str, str]) -> list[Placed]:
             cadence = Cadence.ONE_OFF
         for command in commands:
             place = Place(file.path, 1, file.resource) if file.resource else Place(file.path, command.line)
-            statements.append(Placed(command, place, cadence, by_a_tool=bool(file.resource)))
+            statements.append(ScriptStatement(command, place, cadence, by_a_tool=bool(file.resource)))
     return statements
 
 
@@ -78,10 +78,10 @@ def _starts_from_nothing(command: Command) -> bool:
     return command.domain in (Domain.DATABASE, Domain.SCHEMA) and command.says("REPLACE")
 
 
-def _template_values(statements: Iterable[Placed], deployed: DeployedNames) -> dict[str, str]:
+def _template_values(statements: Iterable[ScriptStatement], deployed: DeployedNames) -> dict[str, str]:
     """A templated database is the one in which the objects named under it are deployed, if that is just one."""
     candidates: dict[str, set[Name]] = defaultdict(set)
-    for command in (each.command for each in statements):
+    for command in (statement.command for statement in statements):
         if command.domain and command.name and len(command.name) == 3 and MARK in command.name[0]:
             candidates[command.name[0]].update(name[:1] for name in deployed.fitting(command.name[1:], command.domain))
     return {template: printed(min(found)) for template, found in candidates.items() if len(found) == 1}

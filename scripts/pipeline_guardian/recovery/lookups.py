@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from pipeline_guardian.model.names import Name, printed, quoted
-from pipeline_guardian.model.objects import Object, Runner, Task
-from pipeline_guardian.model.times import Instant, as_datetime
-from pipeline_guardian.recovery.operations import LAST_RESULT, Built, Operation, Query, Set, Tell, wait_or_stop
+from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.recovery.operations import LAST_RESULT, Query, Set
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
 
 IS_STALE = "\"stale\" = 'true'"
@@ -77,37 +77,5 @@ def is_running(root: Task, condition: str = "") -> Query:
     return has_rows(f"{current_runs(root)} AND state = 'EXECUTING'{condition and ' AND '}{condition}")
 
 
-def wait_for_its_run(root: Task) -> list[Operation]:
-    message = f"{root.id} is still running. Run this again when that run has ended."
-    return wait_or_stop("task_is_running", is_running(root), message)
-
-
-def use_role(owner: str | None) -> list[Operation]:
-    return [f"USE ROLE {quoted(owner)}"] if owner else []
-
-
-def use_warehouse(user: Object) -> list[Operation]:
-    return [f"USE WAREHOUSE {quoted(user.warehouse)}"] if isinstance(user, Runner) and user.warehouse else []
-
-
-def session_of(loader: Object) -> list[Operation]:
-    """Sets what its SQL depends on."""
-    operations = [*use_role(loader.owner), *use_warehouse(loader)]
-    operations += [f"USE SCHEMA {identifier(loader.name[:-1])}"] if loader.name[:-1] else []
-    if isinstance(loader, Task):
-        zone = Set("task_zone", "VARCHAR", parameter("TIMEZONE", "TASK", loader.name))
-        operations += zone, Built("ALTER SESSION SET TIMEZONE = '", "task_zone", "'")
-    return operations
-
-
 def beside(name: Name, suffix: str) -> Name:
     return (*name[:-1], f"{name[-1]}_{suffix}")
-
-
-def keep_a_copy(table: Name, now: Instant | None) -> list[Operation]:
-    """The way back. A second run leaves the first one's copy alone."""
-    copy = beside(table, as_datetime(now).strftime("BEFORE_FIX_%Y%m%d_%H%M") if now else "BEFORE_FIX")
-    return [
-        f"CREATE TRANSIENT TABLE IF NOT EXISTS {identifier(copy)} CLONE {identifier(table)}",
-        Tell(f"The earlier rows are kept in {printed(copy)}."),
-    ]

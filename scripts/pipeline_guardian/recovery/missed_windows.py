@@ -3,11 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
-from pipeline_guardian.flow.clock_gaps import must_succeed_by
 from pipeline_guardian.flow.feeds import Feed, feeds_of
-from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.flow.missed_window import MissedWindow, must_succeed_by
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task
@@ -31,45 +31,42 @@ class MissedWindows:
         # Under the finding that they follow from.
         self.of_finding: dict[Finding, list[MissedWindow]] = {}
         for incident in incidents:
-            serious = [each for each in incident.findings if each.signal.severity > Severity.LOW]
-            for finding in (each for each in serious if each.subject.deployed):
-                self.of_finding[finding] = list(self._own(finding))
-            own = [(finding, each) for finding in serious for each in self.of_finding.get(finding, ())]
+            serious = [finding for finding in incident.findings if finding.signal.severity > Severity.LOW]
+            self.of_finding |= {finding: list(self._own(finding)) for finding in serious if finding.subject.deployed}
+            own = [(finding, window) for finding in serious for window in self.of_finding.get(finding, ())]
             for finding, window in sorted(own, key=lambda pair: _worst_first(pair[1])):
                 self.of_finding[finding] += self._below(window)
 
     def of(self, incident: Incident) -> list[MissedWindow]:
         """One for each table. Those that need a backfill come first, and otherwise upstream first."""
         by_table: dict[str, MissedWindow] = {}
-        windows = (each for finding in incident.findings for each in self.of_finding.get(finding, ()))
+        windows = (window for finding in incident.findings for window in self.of_finding.get(finding, ()))
         for window in sorted(windows, key=_worst_first):
-            known = by_table.setdefault(window.table.id, window)
-            start = min(known.start, window.start) if known.start and window.start else None
-            end = max(known.end, window.end) if known.end and window.end else None
-            by_table[window.table.id] = replace(known, start=start, end=end)
+            worst = by_table.setdefault(window.table.id, window)
+            start = min(worst.start, window.start) if worst.start and window.start else None
+            end = max(worst.end, window.end) if worst.end and window.end else None
+            by_table[window.table.id] = replace(worst, start=start, end=end)
         rank = self._facts.pipeline.rank
-        return sorted(by_table.values(), key=lambda each: (_worst_first(each)[:2], rank[each.table.id]))
+        return sorted(by_table.values(), key=lambda window: (_worst_first(window)[:2], rank[window.table.id]))
 
     def entries(self, incident: Incident) -> list[MissedWindowEntry]:
         return [
             MissedWindowEntry(
-                node_id=each.table.id,
-                start=iso_or_none(each.start),
-                end=iso_or_none(each.end),
-                catches_up=each.catches_up,
-                why=each.why,
-                loaded_by=each.loader.id if each.loader else None,
+                node_id=window.table.id,
+                start=iso_or_none(window.start),
+                end=iso_or_none(window.end),
+                catches_up=window.catches_up,
+                why=window.why,
+                loaded_by=window.loader.id if window.loader else None,
             )
-            for each in self.of(incident)[:_MOST_LISTED]
+            for window in self.of(incident)[:_MOST_LISTED]
         ]
 
     def _own(self, finding: Finding) -> Iterator[MissedWindow]:
         facts, subject = self._facts, finding.subject
         yield from (RULE_BY_CODE[finding.code].windows or windows_of)(finding, facts)
-        holds_back_its_graph = (
-            isinstance(subject, Task) and finding.signal.stopped and Trait.DOES_NOT_RUN in finding.traits
-        )
-        pending = facts.pipeline.after(subject, Task, Role.ORDER) if holds_back_its_graph else []
+        is_stopped = isinstance(subject, Task) and finding.signal.stopped and Trait.DOES_NOT_RUN in finding.traits
+        pending = facts.pipeline.after(subject, Task, EdgeRole.ORDER) if is_stopped else []
         while pending:
             child, since = pending.pop(), finding.signal.stopped_at
             success = child.history.last_success
@@ -77,7 +74,7 @@ class MissedWindows:
             if child.id not in self._held_back and not has_run_anyway and not facts.outages.own(child.id):
                 self._held_back.add(child.id)
                 yield from of_a_stopped_task(child, facts)
-                pending += facts.pipeline.after(child, Task, Role.ORDER)
+                pending += facts.pipeline.after(child, Task, EdgeRole.ORDER)
 
     def _below(self, window: MissedWindow) -> list[MissedWindow]:
         found: list[MissedWindow] = []
@@ -94,31 +91,26 @@ class MissedWindows:
     def _next_below(self, above: MissedWindow) -> Iterator[MissedWindow]:
         pipeline = self._facts.pipeline
         direct = pipeline.readers(above.table)
-        streams = [each for each in direct if isinstance(each, Stream)]
-        inherited = MissedWindow(
-            above.table, above.start, above.catches_up, f"It is built from {above.table.id}.", above.end
-        )
-        for reader in [*direct, *(each for stream in streams for each in pipeline.readers(stream))]:
+        streams = [reader for reader in direct if isinstance(reader, Stream)]
+        why = f"It is built from {above.table.id}."
+        inherited = MissedWindow(above.table, above.start, above.catches_up, why, above.end)
+        for reader in [*direct, *chain.from_iterable(map(pipeline.readers, streams))]:
             if isinstance(reader, DynamicTable):
                 yield replace(inherited, table=reader)
-            feeds = (
-                feeds_of(reader, self._facts.derived) if isinstance(reader, Task) and reader is not above.loader else ()
-            )
-            for feed in (each for each in feeds if self._draws_on(each, above.table) and each.table is not above.table):
-                yield self._through(reader, feed, replace(inherited, table=feed.table))
+            elif isinstance(reader, Task) and reader is not above.loader:
+                for feed in feeds_of(reader, self._facts.derived):
+                    if self._draws_on(feed, above.table) and feed.table is not above.table:
+                        yield self._through(reader, feed, replace(inherited, table=feed.table))
 
     def _draws_on(self, feed: Feed, table: Object) -> bool:
         pipeline = self._facts.pipeline
         read = filter(None, (pipeline.find(name) for step in feed.steps for name in step.reads))
-        sources = [
-            *pipeline.behind_views(read, Object),
-            *(one for each in feed.streams for one in pipeline.inputs(each, Object)),
-        ]
-        return not feed.steps or any(each is table for each in sources)
+        streamed = (source for stream in feed.streams for source in pipeline.inputs(stream, Object))
+        return not feed.steps or any(source is table for source in (*pipeline.behind_views(read, Object), *streamed))
 
-    def _through(self, task: Object, feed: Feed, inherited: MissedWindow) -> MissedWindow:
+    def _through(self, task: Task, feed: Feed, inherited: MissedWindow) -> MissedWindow:
         """Rows that reach its source late may be too old for a clock filter by then."""
-        if feed.clock is None or not isinstance(task, Task):
+        if feed.clock is None:
             return inherited
         start, now = inherited.start, self._facts.now or 0.0
         limit = must_succeed_by(feed.clock, start, self._facts.pipeline.root_of(task).schedule) if start else None

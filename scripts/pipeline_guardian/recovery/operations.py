@@ -1,4 +1,4 @@
-"""What a step does, as data. `scripting` turns it into SQL, and a plain text stands for one statement."""
+"""What a step does, as data. `blocks` turns it into SQL, and a plain text stands for one statement."""
 
 from collections.abc import Sequence
 
@@ -64,7 +64,7 @@ class Attempt(Struct, frozen=True):
     on_error: "Sequence[Operation]"
 
 
-class Built(Struct, frozen=True):
+class DynamicSql(Struct, frozen=True):
     """A statement with the text of one of the block's variables in it."""
 
     before: str
@@ -85,7 +85,7 @@ class Note(Struct, frozen=True):
     text: str
 
 
-Operation = str | Note | Set | If | Stop | Wait | Transaction | Loop | Attempt | Built | Tell
+Operation = str | Note | Set | If | Stop | Wait | Transaction | Loop | Attempt | DynamicSql | Tell
 
 
 def wait_or_stop(name: str, test: Query, message: str) -> list[Operation]:

@@ -7,10 +7,10 @@ from itertools import takewhile
 from pipeline_guardian.evidence.privacy.labels import one_line
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import readable
-from pipeline_guardian.recovery.context import Comparison
-from pipeline_guardian.recovery.operations import Built, Operation, Set, Stop, Tell
-from pipeline_guardian.recovery.plan import Planned
-from pipeline_guardian.recovery.scripting import Block, Line, execute_immediate, takes_variables
+from pipeline_guardian.recovery.blocks import Block, Line, execute_immediate, takes_variables
+from pipeline_guardian.recovery.context import ComparisonQuery
+from pipeline_guardian.recovery.operations import DynamicSql, Operation, Set, Stop, Tell
+from pipeline_guardian.recovery.plan import PlannedStep
 from pipeline_guardian.recovery.variables import Variable, Variables
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase
@@ -19,10 +19,10 @@ from pipeline_guardian.sql.quoting import QUOTED, identifier
 _WIDTH = 116
 _WORD = regex(rf"(?:{QUOTED}|[^ ])+")
 _OPENS_A_CLAUSE = ("FROM", "WHERE", "USING", "WHEN", "UNION", "QUALIFY", "LEFT", "HAVING", "->>")
-_TO_THE_OWN_ROLE = Built('USE ROLE "', "own_role", '"')
+_TO_THE_OWN_ROLE = DynamicSql('USE ROLE "', "own_role", '"')
 
 
-def statements_of(planned: Planned) -> str:
+def statements_of(planned: PlannedStep) -> str:
     """Plain statements where those will do, and otherwise a block. Each stands on one line."""
     variables, operations = planned.variables, _with_its_role(planned)
     plain = [operation for operation in operations if isinstance(operation, str)]
@@ -34,19 +34,18 @@ def statements_of(planned: Planned) -> str:
     return "\n".join([*settings, execute_immediate("\n".join("  " * depth + text for depth, text in block.lines()))])
 
 
-def _with_its_role(planned: Planned) -> list[Operation]:
-    role, operations = planned.written.role, list(planned.written.operations)
+def _with_its_role(planned: PlannedStep) -> list[Operation]:
+    role, operations = planned.text.role, list(planned.text.operations)
     use = f"USE ROLE {identifier(role)}" if isinstance(role, tuple) else None
     return [use, *operations] if use and not str(operations[0]).startswith("USE ROLE ") else operations
 
 
-def fix_script(steps: Sequence[Planned], title: str, facts: Facts) -> str:
+def fix_script(steps: Sequence[PlannedStep], title: str, facts: Facts) -> str:
     """Of one incident's steps, in their order."""
     variables = steps[0].variables
     numbered = list(enumerate((step for step in steps if step.is_essential), 1))
     runnable = {number for number, step in numbered if _can_be_run(step)}
-    comparisons = [comparison for step in steps for comparison in step.written.comparisons]
-    block = Block(variables, variables.with_known_values)
+    comparisons = [comparison for step in steps for comparison in step.text.comparisons]
     as_of = f", as of {readable(facts.now)}" if facts.now else ""
     opening = [*_comment(f"The fix for incident {steps[0].incident.id}{as_of}: {title}"), "--"]
     if not runnable:
@@ -54,48 +53,38 @@ def fix_script(steps: Sequence[Planned], title: str, facts: Facts) -> str:
         return "\n".join([*opening, *_listed(numbered, runnable, facts), *_closing(comparisons, variables), ""])
     changes = Block(variables, variables.with_known_values)
     _add_the_steps(changes, numbered, runnable, variables)
-    asked = [variable for variable in changes.needs.values() if variable.default is None]
+    asked = [name for name, variable in changes.needs.items() if variable.default is None]
+    block = Block(variables, variables.with_known_values)
     block.add([Stop("not_approved", "$approved <> 'yes'", "Nothing was changed. Set approved to yes, at the top.")])
-    block.add(
-        [
-            Stop("not_set", f"${each.name} IS NULL", f"Nothing was changed. Set {each.name}, at the top.")
-            for each in asked
-        ]
-    )
+    for name in asked:
+        block.add([Stop("not_set", f"${name} IS NULL", f"Nothing was changed. Set {name}, at the top.")])
     _add_the_steps(block, numbered, runnable, variables)
     parts = [*opening, *_instructions(steps, bool(comparisons)), "SET approved = 'no';"]
     parts += (line for variable in block.needs.values() for line in _setting(variable))
-    parts += [
-        "",
-        *_comment("The steps:"),
-        *_listed(numbered, runnable, facts),
-        "",
-        execute_immediate(_wrapped(block.lines())),
-    ]
+    parts += ["", *_comment("The steps:"), *_listed(numbered, runnable, facts)]
+    parts += ["", execute_immediate(_wrapped(block.lines()))]
     return "\n".join([*parts, *_closing(comparisons, variables), ""])
 
 
-def _can_be_run(step: Planned) -> bool:
+def _can_be_run(step: PlannedStep) -> bool:
     """The safe form of a change belongs in its file."""
-    return (
-        bool(step.written.operations)
-        and not step.held
-        and step.finding.subject.deployed
-        and not step.finding.signal.safe_form
-    )
+    is_live = step.finding.subject.deployed and not step.finding.signal.safe_form
+    return bool(step.text.operations) and not step.held and is_live
 
 
-def _add_the_steps(block: Block, steps: list[tuple[int, Planned]], runnable: set[int], variables: Variables) -> None:
-    roles = [isinstance(step.written.role, tuple) for number, step in steps if number in runnable]
+def _add_the_steps(
+    block: Block, steps: list[tuple[int, PlannedStep]], runnable: set[int], variables: Variables
+) -> None:
+    roles = [isinstance(step.text.role, tuple) for number, step in steps if number in runnable]
     goes_back = any(roles) and not all(roles[roles.index(True) :])
     if goes_back:
         block.add([Set("own_role", "VARCHAR", """REPLACE(CURRENT_ROLE(), '"', '""')""")])
     for number, step in steps:
-        is_waited_for = step.written.needs_a_person and step.written.holds and max(runnable) > number
+        is_waited_for = step.text.needs_a_person and step.text.holds and max(runnable) > number
         if number in runnable or is_waited_for:
             block.comment(f"{number}. {step.action}")
         if number in runnable:
-            block.add([_TO_THE_OWN_ROLE] if goes_back and not isinstance(step.written.role, tuple) else [])
+            block.add([_TO_THE_OWN_ROLE] if goes_back and not isinstance(step.text.role, tuple) else [])
             block.add(_with_its_role(step))
         if is_waited_for:
             name = f"step_{number}_is_done"
@@ -107,8 +96,8 @@ def _add_the_steps(block: Block, steps: list[tuple[int, Planned]], runnable: set
     block.add([Tell("Run it again at any time: it repeats nothing.")])
 
 
-def _instructions(steps: Sequence[Planned], compares: bool) -> Iterator[str]:
-    held = dict.fromkeys(root.id for step in steps if step.written.operations for root in step.written.holds)
+def _instructions(steps: Sequence[PlannedStep], compares: bool) -> Iterator[str]:
+    held = dict.fromkeys(root.id for step in steps if step.text.operations for root in step.text.holds)
     yield from _comment(
         "As printed, this changes nothing. Read it, and approve it by changing 'no' to 'yes' below. Run it whole, in a"
         " worksheet or with: snow sql --enable-templating NONE --format json -f FILE"
@@ -129,7 +118,7 @@ def _setting(variable: Variable) -> Iterator[str]:
     yield f"SET {variable.name} = {variable.default or 'NULL'};"
 
 
-def _listed(steps: list[tuple[int, Planned]], runnable: set[int], facts: Facts) -> Iterator[str]:
+def _listed(steps: list[tuple[int, PlannedStep]], runnable: set[int], facts: Facts) -> Iterator[str]:
     for number, step in steps:
         by_hand = "" if number in runnable else "By hand: "
         yield from _comment(f"{number}. {by_hand}{step.action}", "   ")
@@ -139,14 +128,12 @@ def _listed(steps: list[tuple[int, Planned]], runnable: set[int], facts: Facts) 
             yield f"--    {one_line(step.query(facts))};"
 
 
-def _closing(comparisons: Iterable[Comparison], variables: Variables) -> Iterator[str]:
+def _closing(comparisons: Iterable[ComparisonQuery], variables: Variables) -> Iterator[str]:
     for comparison in comparisons:
         who = f" Run it as {comparison.role}." if comparison.role else ""
-        yield from (
-            "",
-            *_comment(f"This compares {comparison.table.id} with its source. differing_rows must be 0.{who}"),
-        )
-        plain = [str(operation) for operation in takewhile(lambda each: isinstance(each, str), comparison.setup)]
+        about = f"This compares {comparison.table.id} with its source. differing_rows must be 0.{who}"
+        yield from ("", *_comment(about))
+        plain = list(takewhile(lambda operation: isinstance(operation, str), comparison.setup))
         yield from (f"{statement};" for statement in plain)
         if rest := comparison.setup[len(plain) :]:
             setup = Block(variables)
@@ -186,9 +173,8 @@ def _rows(line: Line) -> Iterator[str]:
     row = indent
     is_long = len(indent + line.text) > _WIDTH
     for word in _WORD.findall(line.text):
-        is_full = len(row) + len(word) > _WIDTH or (
-            word in _OPENS_A_CLAUSE and len(row) > _WIDTH / 2 and not row.endswith("DISTINCT ")
-        )
+        opens_a_clause = word in _OPENS_A_CLAUSE and not row.endswith("DISTINCT ")
+        is_full = len(row) + len(word) > _WIDTH or (opens_a_clause and len(row) > _WIDTH / 2)
         if is_long and is_full and row.strip():
             yield row.rstrip(" ")
             row = indent + "    "

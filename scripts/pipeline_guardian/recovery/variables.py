@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from pipeline_guardian.evidence.objects.exposed_secrets import may_be_a_credential
 from pipeline_guardian.model.patterns import regex
+from pipeline_guardian.sql.masking.rewriting import HiddenValue
 from pipeline_guardian.sql.quoting import QUOTED
-from pipeline_guardian.sql.rewriting import HiddenValue
 
 _REFERENCE = regex(rf"{QUOTED}|(?<![\w$])\$(?P<name>[a-z][a-z0-9_]*)")
 
@@ -23,7 +23,7 @@ class Variable(Struct, frozen=True):
     # A name that stands before it in that query's result.
     follows: str | None = None
     # As SQL. Only a script may print it.
-    known: str | None = None
+    known_value: str | None = None
     # As SQL, where the operator need not set it.
     default: str | None = None
     # It holds a piece of a statement, such as a name, and not a value.
@@ -60,13 +60,12 @@ class Variables:
 
     def hide(self, hidden: HiddenValue, shown_by: str) -> str:
         """Two literals that are known to be the same get one variable."""
-        known = hidden.typed if hidden.typed and not may_be_a_credential(hidden.typed, hidden.follows) else None
-        key = hidden.typed or (
-            hidden.follows if hidden.kind == "value" and hidden.follows[:1] in (":", "$") else object()
-        )
+        value = hidden.typed if hidden.typed and not may_be_a_credential(hidden.typed, hidden.follows) else None
+        is_a_variable = hidden.kind == "value" and hidden.follows[:1] in (":", "$")
+        key = hidden.typed or (hidden.follows if is_a_variable else object())
         if key not in self._hidden:
             name, about = self._free_name(hidden.kind, is_numbered=True), f"this {hidden.kind} in the original SQL"
-            self._hidden[key] = self._add(Variable(name, about, shown_by, hidden.follows, known))
+            self._hidden[key] = self._add(Variable(name, about, shown_by, hidden.follows, value))
         return self._hidden[key]
 
     def used_in(self, sql: str) -> list[Variable]:
@@ -82,11 +81,11 @@ class Variables:
                 done = found.end()
         return [*pieces, sql[done:]]
 
-    def filled(self, sql: str, fill: Callable[[Variable], str]) -> str:
+    def _filled(self, sql: str, fill: Callable[[Variable], str]) -> str:
         return "".join(piece if isinstance(piece, str) else fill(piece) for piece in self.split(sql))
 
     def with_placeholders(self, sql: str) -> str:
-        return self.filled(sql, lambda variable: variable.placeholder)
+        return self._filled(sql, lambda variable: variable.placeholder)
 
     def with_known_values(self, sql: str) -> str:
-        return self.filled(sql, lambda variable: variable.known or f"${variable.name}")
+        return self._filled(sql, lambda variable: variable.known_value or f"${variable.name}")

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from pipeline_guardian.model.reports.diagnosis import FindingEntry, Location, Report, StepEntry
-from pipeline_guardian.render.incident_view import state_of
+from pipeline_guardian.model.reports.diagnosis import FindingEntry, Location, Report
 from pipeline_guardian.render.index import Index, plain
 from pipeline_guardian.rules.catalog import RULES
 
@@ -14,20 +13,12 @@ _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "no
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def safe_forms(report: Report) -> dict[tuple[str, str], StepEntry]:
-    """The first change of each finding, by its code and its object."""
-    return {(step.code, step.node_id): step for step in reversed(report.ordered_recovery) if step.requires_approval}
-
-
 def _messages(report: Report) -> Iterator[tuple[FindingEntry, str]]:
-    fixes = safe_forms(report)
+    fixes = Index(report).safe_forms
     for finding in report.findings:
         fix = fixes.get((finding.code, finding.node_id))
-        what = (
-            finding.evidence
-            if finding.code.startswith("CHANGE_") and finding.location
-            else f"{finding.node_id} {state_of(finding)}. {finding.evidence}"
-        )
+        speaks_of_a_statement = finding.code.startswith("CHANGE_") and finding.location
+        what = finding.evidence if speaks_of_a_statement else f"{finding.node_id} {finding.state}. {finding.evidence}"
         yield finding, plain(f"{what} {fix.action if fix else finding.read_only_action}")
 
 
@@ -79,9 +70,8 @@ def render_annotations(report: Report) -> str:
         place = {"file": _path(finding.location), "line": str(finding.location.line)} if finding.location else {}
         lines.append(_annotation(_COMMANDS[_LEVELS[finding.severity]], message, **place, title=finding.code))
     if warning := Index(report).warning():
-        lines.append(
-            _annotation("warning", f"{warning} {next(iter(report.evidence_gaps), '')}", title="Not all checked")
-        )
+        first_gap = next(iter(report.evidence_gaps), "")
+        lines.append(_annotation("warning", f"{warning} {first_gap}", title="Not all checked"))
     lines += (f"Not checked: {_escaped(plain(gap))}".replace("##[", "## [") for gap in report.evidence_gaps)
     return "".join(f"{line}\n" for line in lines)
 

@@ -9,7 +9,7 @@ from pipeline_guardian.model.reports.diagnosis import IncidentEntry, Report
 from pipeline_guardian.render.incident_view import IncidentView, labelled_quotes, what_is_known, window_sentence
 from pipeline_guardian.render.index import Index
 from pipeline_guardian.render.page import SEVERITY_STYLES, Page
-from pipeline_guardian.render.text import print_the_sql
+from pipeline_guardian.render.text import add_sql_of
 from pipeline_guardian.render.why import why_lines
 
 _DEEPEST = 5
@@ -24,10 +24,7 @@ def render_details(report: Report, width: int = 80) -> Text:
     page.line(" ".join([f"{index.as_of()}.", *index.asides()]), "dim")
     for number, incident in enumerate(report.incidents, 1):
         _incident(page, index, incident, number)
-    if report.evidence_gaps:
-        page.heading("Not checked")
-    for gap in report.evidence_gaps:
-        page.line(gap, first=" - ")
+    page.bullets("Not checked", report.evidence_gaps)
     page.blank()
     page.line("Nothing was changed. Order in a graph does not prove cause.", "dim")
     return page.text
@@ -36,7 +33,7 @@ def render_details(report: Report, width: int = 80) -> Text:
 def _incident(page: Page, index: Index, incident: IncidentEntry, number: int) -> None:
     view, severity = IncidentView(index, incident), incident.severity
     page.blank()
-    page.line(f"{severity.upper()}  {view.title}", "bold", f"{number}. ", mark=SEVERITY_STYLES[severity])
+    page.line(f"{severity.upper()}  {incident.title}", "bold", f"{number}. ", mark=SEVERITY_STYLES[severity])
     page.line(view.reason, first="   ")
     if deadline := index.deadline(incident):
         page.line(deadline, "bold red" if severity == "critical" else "yellow", "   ")
@@ -47,23 +44,16 @@ def _incident(page: Page, index: Index, incident: IncidentEntry, number: int) ->
             page.line(why.statement, "cyan", "     ")
     page.heading("Findings")
     _tree(page, index, incident)
-    _list(page, "Missing rows", [window_sentence(each) for each in incident.missed_windows or ()])
+    page.bullets("Missing rows", [window_sentence(window) for window in incident.missed_windows])
     page.heading("Fix, in order (CHANGE and REPLAY need approval)")
     for place, step in enumerate(index.steps[incident.id], 1):
         style = "bold red" if step.requires_approval else "green"
         page.line(f"{_TIERS[step.tier]}: {step.action}", first=f"{place:>3}. ", mark=style)
-        print_the_sql(page, step)
-    tables = [f"{each.node_id}: {what_is_known(each)}" for each in index.tables_of[incident.id]]
-    _list(page, "Affected tables", tables)
-    invariants = [f"{each.node_id}: {each.statement}" for each in index.invariants[incident.id]]
-    _list(page, "Afterwards, `verify BEFORE AFTER` tests these", invariants)
-
-
-def _list(page: Page, title: str, lines: list[str]) -> None:
-    if lines:
-        page.heading(title)
-    for line in lines:
-        page.line(line, first=" - ")
+        add_sql_of(page, step)
+    tables = [f"{table.node_id}: {what_is_known(table)}" for table in index.tables_of[incident.id]]
+    page.bullets("Affected tables", tables)
+    invariants = [f"{invariant.node_id}: {invariant.statement}" for invariant in index.invariants[incident.id]]
+    page.bullets("Afterwards, `verify BEFORE AFTER` tests these", invariants)
 
 
 def _tree(page: Page, index: Index, incident: IncidentEntry) -> None:

@@ -16,20 +16,20 @@ _RESULTS = {
 }
 
 
-def render_doctor(view: Checkup) -> str:
-    return "".join(f"{plain(line)}\n" for text in _lines(view) for line in text.split("\n"))
+def render_doctor(checkup: Checkup) -> str:
+    return "".join(f"{plain(line)}\n" for text in _lines(checkup) for line in text.split("\n"))
 
 
-def _lines(view: Checkup) -> Iterator[str]:
-    checks = view.checks
-    if view.holes:
-        yield f"The role {view.role} cannot read {quantity(view.holes, 'source')} that a diagnosis needs."
+def _lines(checkup: Checkup) -> Iterator[str]:
+    checks = checkup.checks
+    if checkup.holes:
+        yield f"The role {checkup.role} cannot read {quantity(checkup.holes, 'source')} that a diagnosis needs."
     else:
-        yield f"The role {view.role} can read every source that a diagnosis needs."
+        yield f"The role {checkup.role} can read every source that a diagnosis needs."
     yield "Snowflake leaves out objects that a role cannot see, so compare these counts with what you expect."
     for title, required in (("Needed", True), ("Optional", False)):
         yield f"\n{title:54}{'readable':11}objects"
-        for check in (each for each in checks if each.required is required):
+        for check in (check for check in checks if check.required is required):
             objects = "" if check.objects is None else f"{check.objects:,}"
             yield f"  {check.source:52}{_RESULTS[check.result]:11}{objects:>7}".rstrip()
             yield from [f"      {check.note}"] if check.note else ()
@@ -45,5 +45,5 @@ def _lines(view: Checkup) -> Iterator[str]:
         if new := [grant for grant in grants if grant not in printed]:
             yield from (f"\n-- {title}", *new)
             printed.update(new)
-    versions = ", ".join(f"{name} {number}" for name, number in view.versions.items())
-    yield f"\n{quantity(view.statement_count, 'read-only statement')}; {versions}."
+    versions = ", ".join(f"{name} {number}" for name, number in checkup.versions.items())
+    yield f"\n{quantity(checkup.statement_count, 'read-only statement')}; {versions}."

@@ -7,7 +7,7 @@ from rich.text import Text
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.render.page import Page
-from pipeline_guardian.render.references import action_of, kinds_of
+from pipeline_guardian.render.references import action_of, for_any_object, kinds_of
 from pipeline_guardian.rules.advice.causes import REMEDIES
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 
@@ -19,7 +19,7 @@ TERMS = (*sorted(RULE_BY_CODE), *Cause)
 def explanation(term: str) -> Json:
     if term not in RULE_BY_CODE:
         remedy = REMEDIES[Cause(term)]
-        return {"cause": term, "fixed_by": remedy.fixed_by, "change": remedy.change.replace("{name}", "the object")}
+        return {"cause": term, "fixed_by": remedy.fixed_by, "change": for_any_object(remedy.change)}
     rule = RULE_BY_CODE[Code(term)]
     return {
         "code": rule.code,
@@ -30,25 +30,22 @@ def explanation(term: str) -> Json:
             {"tier": step.phase.tier, "action": action_of(step), "risk": step.risk, "stop_if": step.stop_if}
             for step in rule.steps
         ],
-        "invariants": [{"check": each.check, "statement": each.statement} for each in rule.invariants],
+        "invariants": [{"check": invariant.check, "statement": invariant.statement} for invariant in rule.invariants],
     }
 
 
-def render_explanation(view: Json, width: int = 80) -> Text:
+def render_explanation(explained: Json, width: int = 80) -> Text:
     page = Page(width)
-    if "cause" in view:
-        page.line(f"{view['cause']} is a cause. {view['change']}", mark="bold")
+    if "cause" in explained:
+        page.line(f"{explained['cause']} is a cause. {explained['change']}", mark="bold")
         return page.text
-    page.line(f"{view['code']} on {view['on']}", mark="bold")
-    page.line(view["meaning"])
-    page.line(f"Severity: {view['severity']}.", "dim")
+    page.line(f"{explained['code']} on {explained['on']}", mark="bold")
+    page.line(explained["meaning"])
+    page.line(f"Severity: {explained['severity']}.", "dim")
     page.heading("Recovery")
-    for number, step in enumerate(view["steps"], 1):
+    for number, step in enumerate(explained["steps"], 1):
         page.line(f"[{step['tier']}] {step['action']}", first=f"{number}. ")
         if step["tier"] != "read_only":
             page.line(f"Risk ({step['risk']}). Stop if: {step['stop_if']}", "dim", "   ")
-    if view["invariants"]:
-        page.heading("Afterwards")
-    for each in view["invariants"]:
-        page.line(each["statement"], first=" - ")
+    page.bullets("Afterwards", [invariant["statement"] for invariant in explained["invariants"]])
     return page.text

@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from msgspec import UNSET
+from msgspec import structs
 
 from pipeline_guardian.model.objects import Kind
 from pipeline_guardian.model.reports.diagnosis import (
+    MAY_BE_INNOCENT,
     AffectedTable,
-    FindingEntry,
     IncidentEntry,
     MissedWindowEntry,
     Quoted,
     StepEntry,
 )
 from pipeline_guardian.model.reports.fields import SEVERITIES
-from pipeline_guardian.model.times import readable, spoken
-from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.model.wording import listed, quantity
-from pipeline_guardian.render.index import Index, properties_of
+from pipeline_guardian.model.times import spoken
+from pipeline_guardian.model.wording import listed
+from pipeline_guardian.render.index import Index, at_time, listed_with_rest
 from pipeline_guardian.render.why import place_lines, watcher_sentences
 
 _ARRIVAL = {
@@ -33,33 +32,25 @@ _PROPERTIES = {
     "arrived": ("no new rows reach it", "new rows have arrived"),
     "complete": ("it lacks rows", "its row count matches the source's"),
     "valid": ("it has duplicate or rejected rows", "it has no duplicates"),
-    "semantically correct": ("some of your own tests fail", "your own tests pass"),
+    "semantically_correct": ("some of your own tests fail", "your own tests pass"),
     "reconciled": ("it disagrees with its source", "it agrees with its source"),
     "fresh": ("it is out of date", "it is up to date"),
 }
 
 
 class IncidentView:
-    """A report from the first release lacks some keys, and gets a plainer answer."""
-
     def __init__(self, index: Index, incident: IncidentEntry) -> None:
         self._index, self.incident = index, incident
-        self._findings = [index.findings[key] for key in incident.findings]
-
-    @property
-    def title(self) -> str:
-        return self.incident.title or f"{self.incident.origin} {state_of(self._findings[0])}"
+        self._findings = index.findings_of(incident)
 
     @property
     def reason(self) -> str:
-        origin = self._findings[0]
-        doubt = " The evidence also fits an innocent explanation." if origin.confidence == "suspected" else ""
-        return (self.incident.reason or origin.evidence) + doubt
+        return self.incident.reason + (MAY_BE_INNOCENT if self._findings[0].confidence == "suspected" else "")
 
     def quotes(self) -> Iterator[tuple[str, str]]:
         """The first error, with its label."""
-        quoted = (each.quoted for each in self._findings)
-        first = next((each for each in quoted if each.error_message or each.refresh_mode_reason), Quoted())
+        quoted = (finding.quoted for finding in self._findings)
+        first = next((quote for quote in quoted if quote.error_message or quote.refresh_mode_reason), Quoted())
         return labelled_quotes(first)
 
     def notes(self) -> Iterator[str]:
@@ -72,7 +63,7 @@ class IncidentView:
         yield from watcher_sentences(incident)
         if incident.shared_resource and incident.shared_resource != incident.reason and not incident.changes:
             yield incident.shared_resource
-        yield from (each.sentence for each in place_lines(incident))
+        yield from (line.sentence for line in place_lines(incident))
         if not incident.missed_windows and (readers := self._index.readers(incident, 3)):
             yield readers
 
@@ -81,45 +72,32 @@ class IncidentView:
         """Each object's own fault, and the suspension that followed it."""
         serious = SEVERITIES[min(SEVERITIES.index(self.incident.severity), SEVERITIES.index("high")) :]
         states: dict[str, str] = {}
-        for each in self._findings:
-            if each.node_id not in states and (each.severity in serious or each is self._findings[0]):
-                states[each.node_id] = state_of(each)
-            elif each.node_id in states and each.code.endswith("_SUSPENDED"):
-                states[each.node_id] += f", then {state_of(each)}"
+        for finding in self._findings:
+            if finding.node_id not in states and (finding.severity in serious or finding is self._findings[0]):
+                states[finding.node_id] = finding.state
+            elif finding.node_id in states and finding.code.endswith("_SUSPENDED"):
+                states[finding.node_id] += f", then {finding.state}"
         return states
 
     def missing(self, most: int) -> Iterator[str]:
         """A sentence or two for each of the first tables, and one for the rest."""
-        windows = self.incident.missed_windows or []
-        own = [each for each in windows if each.loaded_by][:most] or windows[:1]
+        windows = self.incident.missed_windows
+        own = [window for window in windows if window.loaded_by][:most] or windows[:1]
         for window in own:
             if self._index.nodes[window.node_id].kind is Kind.ALERT:
                 since = f" since {at_time(window.start)}" if window.start else ""
                 yield f"{window.node_id} has not worked{since}. {window.why}"
                 continue
             yield window_sentence(window, with_why=not window.catches_up)
-        others = [each.node_id for each in windows if each not in own]
+        others = [window.node_id for window in windows if window not in own]
         if others:
-            more = (self.incident.missed_window_count or len(windows)) - len(own) - len(others[:2])
-            names = listed([*others[:2], *([quantity(more, "more table")] if more else [])])
+            names = listed_with_rest(others[:2], self.incident.missed_window_count - len(own), "more table")
             yield f"{names} {'lack' if len(others) > 1 else 'lacks'} rows too."
 
     @cached_property
     def essential_steps(self) -> list[StepEntry]:
         steps = self._index.steps[self.incident.id]
-        return [each for each in steps if each.essential is not False] or steps
-
-    @property
-    def gaps(self) -> list[str]:
-        return self._index.report.evidence_gaps if self.incident.gaps is UNSET else self.incident.gaps
-
-
-def state_of(finding: FindingEntry) -> str:
-    if finding.state:
-        return finding.state
-    from pipeline_guardian.rules.catalog import RULES
-
-    return next((rule.headline for rule in RULES if rule.code == finding.code), f"has the finding {finding.code}")
+        return [step for step in steps if step.essential] or steps
 
 
 def labelled_quotes(quoted: Quoted) -> Iterator[tuple[str, str]]:
@@ -130,30 +108,23 @@ def labelled_quotes(quoted: Quoted) -> Iterator[tuple[str, str]]:
 def window_sentence(window: MissedWindowEntry, *, with_why: bool = True) -> str:
     lacks = "may lack" if window.catches_up is None else "lacks"
     why = f" {window.why}" if with_why else ""
-    return f"{window.node_id} {lacks} {missed_span(window)}. {_ARRIVAL[window.catches_up]}{why}"
+    return f"{window.node_id} {lacks} {_missed_span(window)}. {_ARRIVAL[window.catches_up]}{why}"
 
 
 def what_is_known(table: AffectedTable) -> str:
     """Its properties that the evidence bears on, in words."""
-    words = (
-        _PROPERTIES[name][each.status == "evidenced"]
-        for name, each in properties_of(table).items()
-        if each.status != "unknown"
-    )
-    age, target = table.freshness.chain_lag_seconds, table.freshness.configured_lag_seconds
-    ages = (
-        [f"its data is {spoken(age)} old" + (f", with a target lag of {spoken(target)}" if target else "")]
-        if age
-        else []
-    )
-    return (listed([*words, *ages]) or "the evidence shows nothing about its rows") + "."
+    words = [
+        _PROPERTIES[name][table_property.status == "evidenced"]
+        for name, table_property in structs.asdict(table.properties).items()
+        if table_property.status != "unknown"
+    ]
+    if age := table.freshness.chain_lag_seconds:
+        target = table.freshness.configured_lag_seconds
+        words.append(f"its data is {spoken(age)} old" + (f", with a target lag of {spoken(target)}" if target else ""))
+    return (listed(words) or "the evidence shows nothing about its rows") + "."
 
 
-def missed_span(window: MissedWindowEntry) -> str:
+def _missed_span(window: MissedWindowEntry) -> str:
     if window.start is None:
         return f"rows from before {at_time(window.end)}" if window.end else "rows, since an unknown time"
     return f"rows from {at_time(window.start)} " + (f"to {at_time(window.end)}" if window.end else "on")
-
-
-def at_time(moment: str) -> str:
-    return readable(parse_time(moment)[0])

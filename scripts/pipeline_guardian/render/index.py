@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeVar
 
-from msgspec import structs
-
 from pipeline_guardian.model.reports.diagnosis import (
     AffectedTable,
     FindingEntry,
@@ -15,9 +13,8 @@ from pipeline_guardian.model.reports.diagnosis import (
     NodeEntry,
     Report,
     StepEntry,
-    TableProperty,
 )
-from pipeline_guardian.model.times import readable, roughly, spoken
+from pipeline_guardian.model.times import Instant, readable, roughly, spoken
 from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.model.wording import listed, quantity
 
@@ -46,12 +43,20 @@ def plain(text: object) -> str:
     text = str(text)
     if text.isprintable():
         return text
-    return "".join(ascii(each)[1:-1] if unicodedata.category(each) in _UNSAFE else each for each in text)
+    return "".join(ascii(char)[1:-1] if unicodedata.category(char) in _UNSAFE else char for char in text)
 
 
-def run_as(step: StepEntry) -> str:
-    """A report from the first release does not say."""
-    return f" Run the query as {step.sql_role}." if step.sql_role else ""
+def instant_of(moment: str) -> Instant:
+    return parse_time(moment)[0]
+
+
+def at_time(moment: str) -> str:
+    return readable(instant_of(moment))
+
+
+def listed_with_rest(names: list[str], total: int, noun: str) -> str:
+    """A, B and 3 more tables."""
+    return listed([*names, quantity(total - len(names), noun)] if total > len(names) else names)
 
 
 class Index:
@@ -77,22 +82,30 @@ class Index:
     def on_node(self) -> dict[str, list[FindingEntry]]:
         return _grouped(self.report.findings, lambda finding: finding.node_id)
 
+    @cached_property
+    def safe_forms(self) -> dict[tuple[str, str], StepEntry]:
+        """The first change of each finding, by its code and its object."""
+        steps = reversed(self.report.ordered_recovery)
+        return {(step.code, step.node_id): step for step in steps if step.requires_approval}
+
+    def findings_of(self, incident: IncidentEntry) -> list[FindingEntry]:
+        """The first is its origin."""
+        return [self.findings[key] for key in incident.findings]
+
     def from_now(self, moment: str) -> float | None:
         now = self.report.observed_at
-        return parse_time(moment)[0] - parse_time(now)[0] if now else None
+        return instant_of(moment) - instant_of(now) if now else None
 
-    def when(self, moment: str) -> str:
+    def _when(self, moment: str) -> str:
         ahead = self.from_now(moment)
         if ahead is None:
             return moment
-        return f"{readable(parse_time(moment)[0])} ({f'in {spoken(ahead)}' if ahead > 0 else f'{spoken(ahead)} ago'})"
+        return f"{at_time(moment)} ({f'in {spoken(ahead)}' if ahead > 0 else f'{spoken(ahead)} ago'})"
 
     def deadline(self, incident: IncidentEntry) -> str | None:
         if not incident.deadline:
             return None
-        return (
-            f"{self.time_left(incident)}: at {readable(parse_time(incident.deadline)[0])}, {incident.deadline_reason}."
-        )
+        return f"{self.time_left(incident)}: at {at_time(incident.deadline)}, {incident.deadline_reason}."
 
     def time_left(self, incident: IncidentEntry) -> str | None:
         """At the time of the evidence."""
@@ -103,7 +116,7 @@ class Index:
 
     def as_of(self) -> str:
         now = self.report.observed_at
-        return f"As of {readable(parse_time(now)[0])}" if now else "The evidence has no time"
+        return f"As of {at_time(now)}" if now else "The evidence has no time"
 
     def headline(self) -> str:
         report = self.report
@@ -127,42 +140,38 @@ class Index:
         """What is counted, and not shown."""
         report = self.report
         if datasets := report.secrets_seen_in:
-            where = listed([each.replace("_", " ") for each in datasets])
+            where = listed([dataset.replace("_", " ") for dataset in datasets])
             yield f"The evidence holds what looks like a secret, in the {where}. It is not shown here. Rotate it."
         if left_out := report.incidents_left_out:
             yield f"{quantity(left_out, 'other incident')} left out by --incident or --object."
         if report.muted_count:
-            by = {"the settings" if each.expires else "ignore comments": None for each in report.muted}
+            by = {"the settings" if muted.expires else "ignore comments": None for muted in report.muted}
             yield f"{quantity(report.muted_count, 'finding')} muted by {' and '.join(by) or 'the settings'}."
-        if earlier := Counter(each.status for each in report.earlier_incidents):
+        if earlier := Counter(incident.status for incident in report.earlier_incidents):
             yield f"Earlier incidents: {earlier['resolved']} resolved, {earlier['not_shown']} out of view."
 
-    def facts(self, incident: IncidentEntry, marked: Callable[[str], str] = str) -> str:
+    def facts(self, incident: IncidentEntry) -> str:
+        affected, unnamed_cause = incident.affected_count, None if incident.shared_resource else incident.shared_cause
         facts = [
             incident.status and incident.status.capitalize(),
-            incident.onset and f"Since {self.when(incident.onset)}",
-            f"Affects {quantity(incident.affected_count, 'object')}"
-            if incident.affected_count
-            else "Nothing downstream is in the evidence",
-            # A report from the first release has no sentence for it.
-            None
-            if incident.shared_resource
-            else incident.shared_cause and f"Shared cause: one {incident.shared_cause}",
-            incident.owner and f"Owner {marked(incident.owner)}",
+            incident.onset and f"Since {self._when(incident.onset)}",
+            f"Affects {quantity(affected, 'object')}" if affected else "Nothing downstream is in the evidence",
+            unnamed_cause and f"Shared cause: one {unnamed_cause}",
+            incident.owner and f"Owner {incident.owner}",
             _WHO_FIXES.get(incident.fixed_by),
             f"Id {incident.id}",
         ]
         return ". ".join(filter(None, facts))
 
-    def readers(self, incident: IncidentEntry, most: int, marked: Callable[[str], str] = str) -> str | None:
+    def readers(self, incident: IncidentEntry, most: int) -> str | None:
         if not (ends := incident.endpoints[:most]):
             return None
         more = incident.endpoint_count - len(ends)
-        return f"That affects {', '.join(map(marked, ends))}{f' and {more:,} more' if more else ''}."
+        return f"That affects {', '.join(ends)}{f' and {more:,} more' if more else ''}."
 
     def tree(self, incident: IncidentEntry, deepest: int) -> Iterator[tuple[FindingEntry, list[bool]]]:
         """Its findings, each under the one that explains it, with whether its nearest ancestors are last children."""
-        under = _grouped([self.findings[key] for key in incident.findings], lambda each: each.explained_by or "")
+        under = _grouped(self.findings_of(incident), lambda finding: finding.explained_by or "")
         pending: list[tuple[FindingEntry, list[bool]]] = [(root, []) for root in reversed(under[""])]
         while pending:
             finding, lasts = pending.pop()
@@ -185,17 +194,17 @@ def first_steps(steps: list[StepEntry], findings: Mapping[str, list[FindingEntry
     return sorted(kept, key=lambda step: step.order)
 
 
-def run_by(step: StepEntry) -> str:
+def query_role_of(step: StepEntry) -> str:
+    return f" Run the query as {step.sql_role}." if step.sql_role else ""
+
+
+def runbook_role_of(step: StepEntry) -> str:
     return f"Run as {step.runbook_role}." if step.runbook_role else ""
 
 
 def risk_of(step: StepEntry) -> str:
     kind, _, words = step.risk.partition(": ")
     return f"{_RISKS.get(kind, 'Risk')}: {words}."
-
-
-def properties_of(table: AffectedTable) -> dict[str, TableProperty]:
-    return {name.replace("_", " "): each for name, each in structs.asdict(table.properties).items()}
 
 
 def _grouped(entries: list[Entry], key: Callable[[Entry], str]) -> dict[str, list[Entry]]:

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pipeline_guardian.model.reports.diagnosis import Report
-from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
+from pipeline_guardian.model.reports.fields import SeverityName, is_at_least
 from pipeline_guardian.render.index import Index, plain
 
 
@@ -16,24 +16,16 @@ def render_junit(report: Report, fail_on: SeverityName = "high", *, allow_incomp
         detail.text = plain(message)
 
     warning = Index(report).warning()
-    case(
-        "evidence",
-        "integrity",
-        "error" if warning and not allow_incomplete else None,
-        warning or report.collector_ingestion.integrity,
-    )
+    outcome = "error" if warning and not allow_incomplete else None
+    case("evidence", "integrity", outcome, warning or report.collector_ingestion.integrity)
     for finding in report.findings:
-        fails = SEVERITIES.index(finding.severity) >= SEVERITIES.index(fail_on)
+        fails = is_at_least(finding.severity, fail_on)
         message = f"{finding.severity.capitalize()}. {finding.evidence} Next: {finding.read_only_action}"
         place = {"file": plain(finding.location.file), "line": str(finding.location.line)} if finding.location else {}
         case(finding.node_id, finding.code, "failure" if fails else None, message, **place)
-    for each in report.muted:
-        case(
-            each.node_id,
-            each.code,
-            "skipped",
-            f"Muted{f' until {each.expires}' if each.expires else ''}: {each.reason}",
-        )
+    for muted in report.muted:
+        until = f" until {muted.expires}" if muted.expires else ""
+        case(muted.node_id, muted.code, "skipped", f"Muted{until}: {muted.reason}")
     for number, gap in enumerate(report.evidence_gaps, 1):
         case("evidence", f"gap {number}", "skipped", gap)
     suite.set("tests", str(len(suite)))

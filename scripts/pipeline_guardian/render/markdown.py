@@ -20,5 +20,5 @@ def prose(text: str) -> str:
 
 def sql_block(text: str, indent: str) -> list[str]:
     """The fence is longer than any run of backticks in it."""
-    fence = "`" * max([3, *(len(each) + 1 for each in re.findall(r"`+", text))])
+    fence = "`" * max([3, *(len(backticks) + 1 for backticks in re.findall(r"`+", text))])
     return [f"{indent}{line}" for line in (f"{fence}sql", *map(plain, text.split("\n")), fence)]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.wording import quantity
-from pipeline_guardian.render.incident_view import IncidentView
 from pipeline_guardian.render.index import Index, plain
 from pipeline_guardian.render.neighbourhood import Neighbourhoods
 
 _INCIDENTS = 3
+_SIGNS = {"origin": ["START HERE"], "unknown": ["PARTLY HIDDEN"]}
 _SHAPES = {"origin": ('{{"', '"}}'), "consequence": ('["', '"]'), "unknown": ('>"', '"]'), "context": ('("', '")')}
 _STYLES = {
     "origin": "stroke:#c22,stroke-width:4px",
@@ -29,21 +29,17 @@ def _lines(index: Index) -> Iterator[str]:
     if not incidents:
         yield f'  none["{_label(index.headline())}"]'
     for number, incident in enumerate(incidents[:_INCIDENTS], 1):
-        view = neighbourhoods.of(incident)
-        ids = {node: f"i{number}n{place}" for place, node in enumerate(view.roles)}
-        more = f", {quantity(view.left_out, 'more object')} not drawn" if view.left_out > 0 else ""
-        yield f'  subgraph i{number}["{incident.severity}: {_label(IncidentView(index, incident).title)}{more}"]'
-        for node, role in view.roles.items():
-            words = [
-                *(["START HERE"] if role == "origin" else ["PARTLY HIDDEN"] if role == "unknown" else []),
-                node,
-                *index.nodes[node].findings,
-            ]
+        neighbourhood = neighbourhoods.of(incident)
+        ids = {node: f"i{number}n{place}" for place, node in enumerate(neighbourhood.roles)}
+        left_out = neighbourhood.left_out
+        more = f", {quantity(left_out, 'more object')} not drawn" if left_out > 0 else ""
+        yield f'  subgraph i{number}["{incident.severity}: {_label(incident.title)}{more}"]'
+        for node, role in neighbourhood.roles.items():
+            words = [*_SIGNS.get(role, []), node, *index.nodes[node].findings]
             opening, closing = _SHAPES[role]
-            yield f"    {ids[node]}{opening}{'<br/>'.join(map(_label, words))}{closing}" + (
-                f":::{role}" if role in _STYLES else ""
-            )
-        yield from (f"    {ids[source]} --> {ids[target]}" for source, target in view.edges)
+            style = f":::{role}" if role in _STYLES else ""
+            yield f"    {ids[node]}{opening}{'<br/>'.join(map(_label, words))}{closing}{style}"
+        yield from (f"    {ids[source]} --> {ids[target]}" for source, target in neighbourhood.edges)
         yield "  end"
     if len(incidents) > _INCIDENTS:
         yield f'  more["{quantity(len(incidents) - _INCIDENTS, "more incident")}: see --incident ID"]'

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pipeline_guardian.model.notifications import Announced, Message
 from pipeline_guardian.model.reports.diagnosis import EarlierIncident, IncidentEntry, Report
 from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
-from pipeline_guardian.model.wording import listed, quantity
+from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.render.incident_view import IncidentView
-from pipeline_guardian.render.index import Index
+from pipeline_guardian.render.index import Index, listed_with_rest
 
 _NAMED_IN_A_SUMMARY = 10
 
@@ -15,10 +15,12 @@ _NAMED_IN_A_SUMMARY = 10
 def messages_of(report: Report, *, only_new: bool = False) -> Iterator[Message]:
     """One for each incident, and one for each that an earlier report had and this one shows to be resolved."""
     index = Index(report)
-    for each in report.incidents:
-        if not only_new or each.status != "ongoing" or each.escalated:
-            yield incident_message(index, each, each.id, is_worse=bool(each.escalated))
-    yield from (resolved_message(each, report) for each in report.earlier_incidents if each.status == "resolved")
+    for incident in report.incidents:
+        if not only_new or incident.status != "ongoing" or incident.escalated:
+            yield incident_message(index, incident, incident.id, is_worse=bool(incident.escalated))
+    for earlier in report.earlier_incidents:
+        if earlier.status == "resolved":
+            yield resolved_message(earlier, report)
 
 
 def incident_message(index: Index, incident: IncidentEntry, key: str, *, is_worse: bool = False) -> Message:
@@ -35,7 +37,7 @@ def incident_message(index: Index, incident: IncidentEntry, key: str, *, is_wors
         key=key,
         news="worse" if is_worse else "new",
         severity=incident.severity,
-        title=view.title,
+        title=incident.title,
         lines={label: text for label, text in lines.items() if text},
         source=incident.origin,
         at=incident.onset or index.report.observed_at,
@@ -58,15 +60,14 @@ def resolved_message(incident: Announced | EarlierIncident, report: Report) -> M
 
 
 def summary_message(key: str, incidents: Sequence[IncidentEntry], report: Report) -> Message:
-    origins = [each.origin for each in incidents[:_NAMED_IN_A_SUMMARY]]
-    more = [quantity(len(incidents) - len(origins), "other object")] if len(incidents) > len(origins) else []
+    origins = [incident.origin for incident in incidents[:_NAMED_IN_A_SUMMARY]]
     return Message(
         key=key,
         news="new",
-        severity=max((each.severity for each in incidents), key=SEVERITIES.index),
+        severity=max((incident.severity for incident in incidents), key=SEVERITIES.index),
         title=f"{quantity(len(incidents), 'more incident')} began at the same time",
         lines={
-            "Where": f"{listed([*origins, *more])}.",
+            "Where": f"{listed_with_rest(origins, len(incidents), 'other object')}.",
             "First step": "Run pipeline-guardian analyze, and look for a cause that they share.",
         },
         at=report.observed_at,

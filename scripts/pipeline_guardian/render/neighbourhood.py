@@ -10,7 +10,7 @@ from pipeline_guardian.graph.unseen import called_by
 from pipeline_guardian.model.reports.diagnosis import IncidentEntry
 from pipeline_guardian.render.index import Index
 
-MOST_NODES = 40
+_MOST_NODES = 40
 _HOPS_UP = 2
 
 
@@ -29,22 +29,21 @@ class Neighbourhoods:
         for edge in index.report.edges:
             self._before[edge.target].append(edge.source)
             self._after[edge.source].append(edge.target)
-        self._unseen = {each.subject for each in index.report.unseen}
+        self._unseen = {unseen.subject for unseen in index.report.unseen}
 
     def of(self, incident: IncidentEntry) -> Neighbourhood:
-        faulty = dict.fromkeys(self._index.findings[key].node_id for key in incident.findings)
+        faulty = dict.fromkeys(finding.node_id for finding in self._index.findings_of(incident))
         origin = incident.origin
-        above = self._nearest([origin], self._before, MOST_NODES // 4, _HOPS_UP)
-        below = self._nearest(list(faulty)[:MOST_NODES], self._after, MOST_NODES, MOST_NODES)
+        above = self._nearest([origin], self._before, _MOST_NODES // 4, _HOPS_UP)
+        below = self._nearest(list(faulty)[:_MOST_NODES], self._after, _MOST_NODES, _MOST_NODES)
         # Outwards from the origin, so that what is shown stays connected.
-        outwards = self._nearest([origin], self._after, MOST_NODES // 2, MOST_NODES)
-        nodes = dict.fromkeys(list(dict.fromkeys(chain(outwards, above, below)))[:MOST_NODES])
+        outwards = self._nearest([origin], self._after, _MOST_NODES // 2, _MOST_NODES)
+        nodes = dict.fromkeys(list(dict.fromkeys(chain(outwards, above, below)))[:_MOST_NODES])
         affected = {*faulty, *below, *outwards}
         roles = {node: self._role(node, origin, affected) for node in nodes}
         edges = [(source, target) for source in nodes for target in self._after[source] if target in nodes]
-        return Neighbourhood(
-            roles, edges, incident.affected_count + 1 - sum(node in below or node in outwards for node in nodes)
-        )
+        drawn = sum(node in below or node in outwards for node in nodes)
+        return Neighbourhood(roles, edges, incident.affected_count + 1 - drawn)
 
     def is_unseen(self, node: str) -> bool:
         return node in self._unseen or any(subject.endswith(called_by(node)) for subject in self._unseen)

@@ -37,16 +37,23 @@ class Page:
         self.blank()
         self.line(text, "bold")
 
+    def bullets(self, title: str, lines: list[str], bullet: str = " - ") -> None:
+        """Nothing at all, if there are no lines."""
+        if lines:
+            self.heading(title)
+        for line in lines:
+            self.line(line, first=bullet)
+
     def sql(self, statement: str, indent: str) -> None:
         lines = [""]
         for word in _SQL_WORD.findall(plain(f"{statement};")):
             if lines[-1] and len(indent) + len(lines[-1]) + len(word) >= self.width:
                 lines.append("")
             lines[-1] += f" {word}" if lines[-1] else word
-        for each in lines:
-            self.text.append(f"{indent}{each}\n", "cyan")
+        for line in lines:
+            self.text.append(f"{indent}{line}\n", "cyan")
 
     def verbatim(self, text: str, indent: str, style: str = "") -> None:
         """Unwrapped, so that no part of a comment lands on a line of its own."""
-        for each in text.split("\n"):
-            self.text.append(f"{indent}{plain(each)}\n", style)
+        for line in text.split("\n"):
+            self.text.append(f"{indent}{plain(line)}\n", style)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pipeline_guardian.model.reports.diagnosis import Report, StepEntry
-from pipeline_guardian.render.incident_view import IncidentView, at_time, what_is_known
-from pipeline_guardian.render.index import Index, run_by
+from pipeline_guardian.render.incident_view import IncidentView, what_is_known
+from pipeline_guardian.render.index import Index, at_time, runbook_role_of
 from pipeline_guardian.render.markdown import code, prose, sql_block
 from pipeline_guardian.render.why import why_lines
 
@@ -29,42 +29,38 @@ def _table(columns: list[str], rows: list[list[str]]) -> list[str]:
 
 def _incident(view: IncidentView, index: Index) -> Iterator[str]:
     incident = view.incident
-    yield from (f"# {prose(view.title)}", "")
-    summary = [
-        prose(incident.summary or view.reason),
-        "",
-        f"- Severity: {incident.severity}. {prose(index.facts(incident))}.",
-    ]
+    yield from (f"# {prose(incident.title)}", "")
+    summary = [prose(incident.summary), "", f"- Severity: {incident.severity}. {prose(index.facts(incident))}."]
     summary += (f"- {label}: {code(text)}" for label, text in view.quotes())
     summary += (
         f"- {prose(why.sentence)} {code(why.statement) if why.statement else ''}".rstrip()
         for why in why_lines(incident)
     )
     yield from _section("Summary", summary)
-    moments = [[at_time(each.at), prose(each.what)] for each in incident.timeline or ()]
+    moments = [[at_time(moment.at), prose(moment.what)] for moment in incident.timeline]
     yield from _section("Timeline", _table(["time", "what happened"], moments))
     impact = [f"- {code(node)} {prose(state)}." for node, state in view.broken.items()]
-    impact += (f"- {code(each.node_id)}: {what_is_known(each)}" for each in index.tables_of[incident.id])
+    impact += (f"- {code(table.node_id)}: {what_is_known(table)}" for table in index.tables_of[incident.id])
     yield from _section("Impact", impact)
     windows = [
         [
-            prose(each.node_id),
-            at_time(each.start) if each.start else "unknown",
-            at_time(each.end) if each.end else "still open",
-            _CATCHES_UP[each.catches_up],
-            prose(each.why),
+            prose(window.node_id),
+            at_time(window.start) if window.start else "unknown",
+            at_time(window.end) if window.end else "still open",
+            _CATCHES_UP[window.catches_up],
+            prose(window.why),
         ]
-        for each in incident.missed_windows or ()
+        for window in incident.missed_windows
     ]
     yield from _section("Missed windows", _table(["table", "from", "to", "catches up", "why"], windows))
     yield from _section("Steps", list(_steps(view.essential_steps)))
-    checks = [f"- {code(each.node_id)}: {each.statement}" for each in index.invariants[incident.id]]
+    checks = [f"- {code(invariant.node_id)}: {invariant.statement}" for invariant in index.invariants[incident.id]]
     yield from _section("What must hold afterwards", checks)
-    yield from _section("Not checked", [f"- {prose(gap)}" for gap in view.gaps])
+    yield from _section("Not checked", [f"- {prose(gap)}" for gap in incident.gaps])
 
 
 def _steps(steps: list[StepEntry]) -> Iterator[str]:
     for number, step in enumerate(steps, 1):
-        approval = f" This needs approval. {prose(run_by(step))}".rstrip() if step.requires_approval else ""
+        approval = f" This needs approval. {prose(runbook_role_of(step))}".rstrip() if step.requires_approval else ""
         yield f"{number}. {prose(step.action)}{approval}"
         yield from sql_block(step.runbook, "    ") if step.runbook else ()

@@ -32,24 +32,19 @@ def render_status(report: Report, width: int = 80) -> Text:
     name = max((width - sum(_FIXED) - 6) // 2, 8)
     widths = (_FIXED[0], name, *_FIXED[1:], name)
 
-    def row(*cells: str, style: str, first: str = "") -> None:
+    def row(*cells: str, style: str = "", first: str = "") -> None:
         fitted = [_fitted(cell, size) for cell, size in zip(cells, widths, strict=True)]
         page.text.append(fitted[0], first or style).append(f" {' '.join(fitted[1:])}".rstrip() + "\n", style)
 
     row("STATE", "ENDS IN", "LAST", "LAG", "FILES", "FAILS", "STUCK AT", style="bold")
-    for each in pipelines[:_MOST]:
-        last = index.from_now(each.last_delivery) if each.last_delivery else None
-        pending = "-" if each.pending_files is None else str(each.pending_files)
-        cells = _roughly(last), _roughly(each.lag_seconds), pending, str(each.failures), each.stuck_at or "-"
-        row(
-            each.state.replace("_", " "),
-            each.node_id,
-            *cells,
-            style="",
-            first=SEVERITY_STYLES.get(each.state, "dim"),
-        )
+    for pipeline in pipelines[:_MOST]:
+        last = index.from_now(pipeline.last_delivery) if pipeline.last_delivery else None
+        pending = "-" if pipeline.pending_files is None else str(pipeline.pending_files)
+        ages = _roughly(last), _roughly(pipeline.lag_seconds)
+        cells = pipeline.node_id, *ages, pending, str(pipeline.failures), pipeline.stuck_at or "-"
+        row(pipeline.state.replace("_", " "), *cells, first=SEVERITY_STYLES.get(pipeline.state, "dim"))
     if rest := pipelines[_MOST:]:
-        troubled = sum(bool(each.incident) for each in rest)
+        troubled = sum(bool(pipeline.incident) for pipeline in rest)
         page.line(
             f"... and {quantity(len(rest), 'more pipeline')}, {troubled:,} with findings: --json shows all.", "dim"
         )

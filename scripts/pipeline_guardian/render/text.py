@@ -10,7 +10,7 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.reports.diagnosis import IncidentEntry, Report, StepEntry
 from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.render.incident_view import IncidentView
-from pipeline_guardian.render.index import Index, first_steps, risk_of, run_as, run_by
+from pipeline_guardian.render.index import Index, first_steps, query_role_of, risk_of, runbook_role_of
 from pipeline_guardian.render.page import SEVERITY_STYLES, Page
 
 _SCREEN = 30
@@ -18,14 +18,15 @@ _IN_FULL, _BY_NAME, _GAPS = 3, 10, 6
 _LONGEST_ERROR = 230
 
 
-class _Room(NamedTuple):
+class _Limits(NamedTuple):
     objects: int
     windows: int
     steps: int
     gaps: int
 
 
-_ROOMS = (_Room(6, 3, 9, 2), _Room(4, 2, 8, 1), _Room(3, 1, 7, 1), _Room(3, 1, 6, 0), _Room(2, 1, 4, 0))
+# Tried in turn, until the incident fits one screen.
+_LIMITS = (_Limits(6, 3, 9, 2), _Limits(4, 2, 8, 1), _Limits(3, 1, 7, 1), _Limits(3, 1, 6, 0), _Limits(2, 1, 4, 0))
 
 
 def render_text(report: Report, width: int = 80, *, with_sql: bool = False) -> Text:
@@ -46,10 +47,8 @@ def render_text(report: Report, width: int = 80, *, with_sql: bool = False) -> T
         page.text.append(screen.page.text)
         told |= dict.fromkeys(screen.gaps)
     _other_incidents(page, index, incidents[_IN_FULL:])
-    if not incidents and (gaps := [each for each in report.evidence_gaps if each not in told][:_GAPS]):
-        page.heading("Not checked")
-        for gap in gaps:
-            page.line(gap, first="  - ")
+    if not incidents and (gaps := [gap for gap in report.evidence_gaps if gap not in told][:_GAPS]):
+        page.bullets("Not checked", gaps, "  - ")
         told |= dict.fromkeys(gaps)
     page.blank()
     untold = len(report.evidence_gaps) - len(told)
@@ -64,7 +63,7 @@ def _other_incidents(page: Page, index: Index, incidents: list[IncidentEntry]) -
         page.heading("Other incidents (--incident NUMBER shows one)")
     for number, incident in enumerate(incidents[:_BY_NAME], _IN_FULL + 1):
         left = f" ({index.time_left(incident)})" if incident.deadline else ""
-        line = f"{incident.severity.upper()} {IncidentView(index, incident).title}{left}"
+        line = f"{incident.severity.upper()} {incident.title}{left}"
         page.line(line, first=f"{number:>3}. ", mark=SEVERITY_STYLES[incident.severity])
     if rest := incidents[_BY_NAME:]:
         page.line(f"... and {quantity(len(rest), 'more incident')}: --object NAME finds those that reach it.", "dim")
@@ -72,9 +71,9 @@ def _other_incidents(page: Page, index: Index, incidents: list[IncidentEntry]) -
 
 def _fitted(view: IncidentView, index: Index, width: int, told: dict[str, None], *, with_sql: bool) -> "_Screen":
     """With the SQL, every step is wanted, and no screen would hold it."""
-    rooms = [_ROOMS[0]._replace(steps=100)] if with_sql else _ROOMS
-    for room in rooms:
-        screen = _Screen(view, index, Page(width), room, told, with_sql=with_sql)
+    choices = [_LIMITS[0]._replace(steps=100)] if with_sql else _LIMITS
+    for limits in choices:
+        screen = _Screen(view, index, Page(width), limits, told, with_sql=with_sql)
         if screen.page.text.plain.count("\n") <= _SCREEN:
             break
     return screen
@@ -82,13 +81,13 @@ def _fitted(view: IncidentView, index: Index, width: int, told: dict[str, None],
 
 class _Screen:
     def __init__(
-        self, view: IncidentView, index: Index, page: Page, room: _Room, told: dict[str, None], *, with_sql: bool
+        self, view: IncidentView, index: Index, page: Page, limits: _Limits, told: dict[str, None], *, with_sql: bool
     ) -> None:
-        self._view, self._index, self.page, self._room = view, index, page, room
+        self._view, self._index, self.page, self._limits = view, index, page, limits
         # The title names the database, so the lines below it need not.
         database = view.incident.origin.partition(".")[0]
         self._database = regex(rf'(?<![\w$."]){re.escape(database)}\.(?=[\w$]+\.[\w$"])')
-        self.gaps = [each for each in view.gaps if each not in told][: room.gaps]
+        self.gaps = [gap for gap in view.incident.gaps if gap not in told][: limits.gaps]
         self._opening()
         self._broken()
         self._missing()
@@ -104,12 +103,8 @@ class _Screen:
     def _opening(self) -> None:
         page, view, incident = self.page, self._view, self._view.incident
         status = f" ({incident.status})" if incident.status else ""
-        page.line(
-            f"{incident.severity.upper()}  {view.title}{status}",
-            "bold",
-            rest="  ",
-            mark=SEVERITY_STYLES[incident.severity],
-        )
+        title = f"{incident.severity.upper()}  {incident.title}{status}"
+        page.line(title, "bold", rest="  ", mark=SEVERITY_STYLES[incident.severity])
         page.line(self._short(view.reason), first="  ")
         for label, text in view.quotes():
             cut = text if len(text) <= _LONGEST_ERROR else "..." + text[-_LONGEST_ERROR:].partition(" ")[2]
@@ -121,9 +116,9 @@ class _Screen:
 
     def _broken(self) -> None:
         broken = self._view.broken
-        if len(broken) == 1 and self._view.title.endswith(next(iter(broken.values()))):
+        if len(broken) == 1 and self._view.incident.title.endswith(next(iter(broken.values()))):
             return
-        shown = {self._short(node): state for node, state in list(broken.items())[: self._room.objects]}
+        shown = {self._short(node): state for node, state in list(broken.items())[: self._limits.objects]}
         column = min(max(map(len, shown)), self.page.width // 2)
         self.page.heading("Broken")
         for name, state in shown.items():
@@ -132,14 +127,14 @@ class _Screen:
             self.page.line(f"... and {quantity(len(broken) - len(shown), 'more object')}", "dim", "  ")
 
     def _missing(self) -> None:
-        if sentences := " ".join(self._view.missing(self._room.windows)):
+        if sentences := " ".join(self._view.missing(self._limits.windows)):
             self.page.blank()
             self.page.line(f"Missing  {self._short(sentences)}", rest="  ", mark="bold")
 
     def _steps(self, *, with_sql: bool) -> None:
         page, index = self.page, self._index
         wanted = index.steps[self._view.incident.id] if with_sql else self._view.essential_steps
-        steps = first_steps(wanted, index.on_node, self._room.steps)
+        steps = first_steps(wanted, index.on_node, self._limits.steps)
         changes = any(step.requires_approval for step in steps)
         hint = "" if with_sql else "; --runbook prints the SQL"
         page.heading(f"Fix (each change needs approval{hint})" if changes else "Next")
@@ -149,20 +144,20 @@ class _Screen:
             label = f"{numbers[step.order]:>3}. " if step.order in numbers else "   - "
             page.line(self._short(step.action), "" if step.requires_approval else "green", label)
             if with_sql:
-                print_the_sql(page, step)
+                add_sql_of(page, step)
             elif not changes and step is steps[0]:
                 page.sql(step.sql, "       ")
         if len(wanted) > len(steps):
             page.line(f"... and {quantity(len(wanted) - len(steps), 'more step')}", "dim", "     ")
 
 
-def print_the_sql(page: Page, step: StepEntry) -> None:
+def add_sql_of(page: Page, step: StepEntry) -> None:
     indent = " " * 5
     if not step.requires_approval:
         if step.sql_role:
-            page.line(run_as(step).strip(), "dim", indent)
+            page.line(query_role_of(step).strip(), "dim", indent)
         page.sql(step.sql, indent + "  ")
         return
-    page.line(f"{risk_of(step)} Stop if: {step.stop_if} {run_by(step)}".strip(), "dim", indent)
+    page.line(f"{risk_of(step)} Stop if: {step.stop_if} {runbook_role_of(step)}".strip(), "dim", indent)
     if step.runbook:
         page.verbatim(step.runbook, indent + "  ", "magenta")

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import UnsetType
-
 from pipeline_guardian.model.reports.diagnosis import ChangeEntry, FailingStatementEntry, IncidentEntry
-from pipeline_guardian.model.wording import listed, quantity
+from pipeline_guardian.model.wording import listed
+from pipeline_guardian.render.index import listed_with_rest
 
-_EXPOSURES = 3
+_MOST_NAMED = 3
 
 
 class WhyLine(NamedTuple):
@@ -18,10 +17,9 @@ class WhyLine(NamedTuple):
 
 
 def why_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
-    """Empty for a report from the first release."""
-    if incident.shared_resource and incident.shared_resource not in (incident.summary or ""):
+    if incident.shared_resource and incident.shared_resource not in incident.summary:
         yield WhyLine(incident.shared_resource)
-    yield from change_lines(incident)
+    yield from _change_lines(incident)
     yield from map(WhyLine, watcher_sentences(incident))
     yield from place_lines(incident)
 
@@ -30,14 +28,14 @@ def watcher_sentences(incident: IncidentEntry) -> Iterator[str]:
     yield from [f"Its dbt model is {incident.model_file}."] if incident.model_file else ()
     if alerts := incident.broken_alerts:
         is_are = "watches this, and is" if len(alerts) == 1 else "watch this, and are"
-        yield f"Nobody may have been told: {listed(alerts[:_EXPOSURES])} {is_are} broken too."
+        yield f"Nobody may have been told: {listed(alerts[:_MOST_NAMED])} {is_are} broken too."
     if exposures := incident.exposures:
-        more = [quantity(len(exposures) - _EXPOSURES, "more exposure")] if len(exposures) > _EXPOSURES else []
-        yield f"It reaches {listed([*(f'the {each}' for each in exposures[:_EXPOSURES]), *more])}."
+        named = [f"the {exposure}" for exposure in exposures[:_MOST_NAMED]]
+        yield f"It reaches {listed_with_rest(named, len(exposures), 'more exposure')}."
 
 
-def change_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
-    for number, change in enumerate(incident.changes or ()):
+def _change_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
+    for number, change in enumerate(incident.changes):
         yield WhyLine(f"{'Also changed' if number else 'Changed'}: {change.mechanism}{_who(change)}", change.statement)
     yield from [WhyLine(incident.why_no_change)] if incident.why_no_change else ()
     if fix := incident.deployed_fix:
@@ -53,14 +51,14 @@ def place_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
 
 
 def _who(change: ChangeEntry) -> str:
-    known: list[str | UnsetType | None] = [
+    details = [
         change.by and f"user {change.by}",
         change.role and f"role {change.role}",
-        change.dbt_model and f"dbt {change.dbt_model}",
+        f"dbt {change.dbt_model}" if change.dbt_model else None,
         change.at,
         change.query_id and f"query {change.query_id}",
     ]
-    return f" ({', '.join(each for each in known if each)})" if any(known) else ""
+    return f" ({', '.join(filter(None, details))})" if any(details) else ""
 
 
 def _place(place: FailingStatementEntry) -> str:
@@ -69,9 +67,9 @@ def _place(place: FailingStatementEntry) -> str:
 
 
 def _writes(place: FailingStatementEntry) -> Iterator[str]:
-    whole = [each for each in place.committed if each not in place.not_written]
-    in_part = [each for each in place.committed if each in place.not_written and each not in place.emptied]
-    untouched = [each for each in place.not_written if each not in place.committed]
+    whole = [table for table in place.committed if table not in place.not_written]
+    in_part = [table for table in place.committed if table in place.not_written and table not in place.emptied]
+    untouched = [table for table in place.not_written if table not in place.committed]
     said = (
         ("It emptied, and did not refill,", place.emptied),
         ("It wrote", whole),

@@ -1,1 +1,1 @@
-"""SQL and procedure text in, ordered statements out. Nothing is executed."""
+"""Reads, masks and rewrites SQL and procedure text. Nothing is executed."""

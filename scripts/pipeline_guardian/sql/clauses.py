@@ -3,8 +3,8 @@
 from pipeline_guardian.model.names import Name, parse_name, qualify
 from pipeline_guardian.model.objects import Input
 from pipeline_guardian.model.statements import Condition
-from pipeline_guardian.sql.relations import Reads
-from pipeline_guardian.sql.tokens import HOLE, Tokens, Type, tokenize
+from pipeline_guardian.sql.statements.relations import Reads
+from pipeline_guardian.sql.tokens import Tokens, Type, tokenize
 
 
 def scan_condition(text: str, scope: Name) -> Condition:
@@ -22,7 +22,7 @@ def scan_condition(text: str, scope: Name) -> Condition:
 def scan_query(text: str, scope: Name) -> tuple[Input, ...] | None:
     """The inputs of a query, bare or inside its CREATE statement. None when the text does not show them."""
     tokens = Tokens(tokenize(text))
-    reads = Reads(tokens, lambda _: HOLE)
+    reads = Reads(tokens)
     if reads.dynamic or not any(token.word == "SELECT" for token in tokens.items):
         return None
     inputs = [Input(qualify(name, scope)) for name in reads.names]
@@ -41,15 +41,16 @@ def scan_option(text: str, option: str) -> str | None:
 
 def scan_signature(text: str) -> range:
     """How many arguments a procedure takes. Those with a DEFAULT may be left out."""
-    tokens = Tokens(tokenize(text.strip().removeprefix("(").removesuffix(")")))
-    total, optional, index = int(len(tokens) > 0), 0, 0
-    while index < len(tokens):
-        total += tokens.word(index) == ","
-        optional += tokens.word(index) == "DEFAULT"
-        index = tokens.after(index)
+    tokens = _parameter_list(text)
+    total = len(tokens.split(0, len(tokens), ",")) if tokens else 0
+    optional = len(tokens.split(0, len(tokens), "DEFAULT")) - 1
     return range(total - optional, total + 1)
 
 
 def parameter_names(signature: str) -> tuple[str, ...]:
-    tokens = Tokens(tokenize(signature.strip().removeprefix("(").removesuffix(")")))
-    return tuple(".".join(tokens[item.start].parts) for item in tokens.split(0, len(tokens), ",") if item)
+    tokens = _parameter_list(signature)
+    return tuple(".".join(tokens[parameter.start].parts) for parameter in tokens.separated_by(",") if parameter)
+
+
+def _parameter_list(signature: str) -> Tokens:
+    return Tokens(tokenize(signature.strip().removeprefix("(").removesuffix(")")))

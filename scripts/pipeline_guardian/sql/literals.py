@@ -1,8 +1,5 @@
 """Tells the literals that shape a statement from those that may be a customer's value."""
 
-import re
-from functools import cache
-
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import DAY, HOUR, MINUTE, Seconds
 from pipeline_guardian.sql.tokens import Tokens, Type
@@ -18,34 +15,31 @@ _SPELLINGS = {
     365 * DAY: "YEAR Y YY YYYY YR YEARS YRS",
 }
 TIME_UNITS: dict[str, Seconds] = {word: length for length, words in _SPELLINGS.items() for word in words.split()}
-ADDS_TIME = ("DATEADD", "TIMESTAMPADD", "TIMEADD")
-COUNTS_TIME = ("DATEDIFF", "TIMESTAMPDIFF", "TIMEDIFF")
+_ADDS_TIME = ("DATEADD", "TIMESTAMPADD", "TIMEADD")
+_COUNTS_TIME = ("DATEDIFF", "TIMESTAMPDIFF", "TIMEDIFF")
 SIZED_TYPES = ("NUMBER", "NUMERIC", "DECIMAL", "DEC", "VARCHAR", "CHAR", "STRING", "TEXT", "BINARY")
 CLOCKS = ("CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP", "SYSTIMESTAMP", "GETDATE", "SYSDATE")
 
-_TAKES_A_UNIT = (*ADDS_TIME, *COUNTS_TIME, "DATE_TRUNC", "DATE_PART", "TRUNC", "TIME_SLICE", "LAST_DAY")
-_LOAD_OPTIONS = r"TYPE|ON_ERROR|COMPRESSION|ENCODING|MATCH_BY_COLUMN_NAME|SKIP_HEADER|\w+_DELIMITER"
-_STRUCTURAL_TEXT = (
-    r"(?:YYYY|YY|MM|MON|DD|HH24|HH12|HH|MI|SS|FF\d?|TZH|TZM|AM|\"T\"|[-/:. ])+|AUTO|UTC"
+_TAKES_A_UNIT = (*_ADDS_TIME, *_COUNTS_TIME, "DATE_TRUNC", "DATE_PART", "TRUNC", "TIME_SLICE", "LAST_DAY")
+_LOAD_OPTION = regex(r"(?i)TYPE|ON_ERROR|COMPRESSION|ENCODING|MATCH_BY_COLUMN_NAME|SKIP_HEADER|\w+_DELIMITER")
+_BLANKED = regex(r"(?<![\w$])x[x0-9a-f]*+(?![\w$])")
+_INTERVAL_PART = regex(r"(?i)\s*(-?\d{1,6})\s*([a-z]+)\s*")
+_STRUCTURAL_TEXT = regex(
+    r"(?i)(?:YYYY|YY|MM|MON|DD|HH24|HH12|HH|MI|SS|FF\d?|TZH|TZM|AM|\"T\"|[-/:. ])+|AUTO|UTC"
     r"|\$?9+(?:[,.]9+)+"
     r"|(?:America|Europe|Asia|Africa|Australia|Pacific)/[A-Z_]+"
     r"|(?:CURRENT|LAST_SUCCESSFUL)_TASK_GRAPH_ORIGINAL_SCHEDULED_TIMESTAMP|19[07]0-01-01(?: 00:00:00)?"
 )
 
 
-@cache
-def _pattern(text: str) -> re.Pattern[str]:
-    return regex(text, re.IGNORECASE)
-
-
 def is_blanked(text: str) -> bool:
     """It holds a word that a receipt has blanked."""
-    return bool(_pattern(r"(?-i:(?<![\w$])x[x0-9a-f]*+(?![\w$]))").search(text))
+    return bool(_BLANKED.search(text))
 
 
 def interval_length(text: str) -> Seconds | None:
     """Of INTERVAL '1 hour, 30 minutes'."""
-    parts = [_pattern(r"\s*(-?\d{1,6})\s*([a-z]+)\s*").fullmatch(part) for part in text.split(",")]
+    parts = [_INTERVAL_PART.fullmatch(part) for part in text.split(",")]
     lengths = [int(part[1]) * TIME_UNITS[part[2].upper()] for part in parts if part and part[2].upper() in TIME_UNITS]
     return sum(lengths) if len(lengths) == len(parts) else None
 
@@ -53,7 +47,7 @@ def interval_length(text: str) -> Seconds | None:
 def shapes_the_statement(tokens: Tokens, index: int) -> bool:
     """A unit or an amount of time, a format, a position, a size or a load option. Never a value from a table."""
     token = tokens[index]
-    if tokens.word(index - 1) == "=" and _pattern(_LOAD_OPTIONS).fullmatch(tokens.word(index - 2)):
+    if tokens.word(index - 1) == "=" and _LOAD_OPTION.fullmatch(tokens.word(index - 2)):
         return len(token.text) <= 20
     return _is_structural_text(tokens, index) if token.type is Type.STRING else _is_structural_number(tokens, index)
 
@@ -67,19 +61,19 @@ def _is_structural_text(tokens: Tokens, index: int) -> bool:
     if text.upper() in ("TRUE", "FALSE"):
         return any("METADATA$" in tokens[index - back].text.upper() for back in range(2, 6))
     is_a_unit = before == "(" and tokens.word(index - 2) in _TAKES_A_UNIT and text.upper() in TIME_UNITS
-    return is_a_unit or (len(text) < 60 and bool(_pattern(_STRUCTURAL_TEXT).fullmatch(text)))
+    return is_a_unit or (len(text) < 60 and bool(_STRUCTURAL_TEXT.fullmatch(text)))
 
 
 def _is_structural_number(tokens: Tokens, index: int) -> bool:
     if not tokens[index].text.isdecimal():
         return False
     start = index - 1 if tokens.word(index - 1) == "-" else index
-    if tokens.word(start - 4) in ADDS_TIME and tokens.word(start - 1) == ",":
+    if tokens.word(start - 4) in _ADDS_TIME and tokens.word(start - 1) == ",":
         return True
     called = tokens.before(start - 1) if tokens.word(start - 1) == ")" else start - 1
     is_compared = tokens.word(index - 1) in ("<", "=", ">")
     counted = tokens.before(index - (3 if tokens.word(index - 2) in ("<", ">") else 2))
-    if (start < index and tokens.word(called) in CLOCKS) or (is_compared and tokens.word(counted) in COUNTS_TIME):
+    if (start < index and tokens.word(called) in CLOCKS) or (is_compared and tokens.word(counted) in _COUNTS_TIME):
         return True
     if is_compared and tokens[index].text == "1" and tokens.word(counted) == "OVER":  # the first row of each key
         return True

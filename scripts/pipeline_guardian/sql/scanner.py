@@ -1,28 +1,22 @@
 """Scans SQL text, scripting blocks included, into ordered statements with their transaction state."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping
 
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.statements import IS_DDL, Script, Statement, Verb
-from pipeline_guardian.sql.relations import BUILT_AT_RUN_TIME, name_at
-from pipeline_guardian.sql.time_variables import note_a_time
+from pipeline_guardian.sql.statements.relations import BUILT_AT_RUN_TIME, name_at
+from pipeline_guardian.sql.statements.variables import StringVariables, note_a_time
+from pipeline_guardian.sql.statements.verbs import RUNS_OTHER_CODE, StatementReader
 from pipeline_guardian.sql.tokens import HOLE, Token, Tokens, Type, tokenize
-from pipeline_guardian.sql.variables import Variables
-from pipeline_guardian.sql.verbs import RUNS_OTHER_CODE, Reader
 
-_DEEPEST = 8
-# Strings that run strings can multiply the text to scan. Past this many times its length, the rest is unknown.
-_AMPLIFICATION = 20
+DEEPEST = 8
 _BARE_CONTROL = ("DECLARE", "ELSE", "LOOP", "REPEAT", "DO", "THEN")
 _HEADER_ENDS = {
-    "IF": ("THEN",),
-    "ELSEIF": ("THEN",),
-    "WHEN": ("THEN",),
-    "CASE": ("THEN",),
-    "FOR": ("DO", "LOOP"),
-    "WHILE": ("DO", "LOOP"),
+    **dict.fromkeys(("IF", "ELSEIF", "WHEN", "CASE"), ("THEN",)),
+    **dict.fromkeys(("FOR", "WHILE"), ("DO", "LOOP")),
 }
 _STARTS_STATEMENT = ("SELECT", "WITH", "INSERT", "MERGE", "UPDATE", "DELETE", "CALL", "EXECUTE", "CREATE", "COPY")
 
@@ -33,6 +27,15 @@ def scan(text: str, scope: Name = (), arguments: Mapping[str, str] | None = None
     return tuple(session.statements)
 
 
+def budget_for(size: int) -> int:
+    """Strings that run strings can multiply the text to scan. Past this many characters, the rest is unknown."""
+    return 20 * size + 10_000
+
+
+def line_starts_in(text: str) -> list[int]:
+    return [0, *(found.end() for found in re.finditer("\n", text))]
+
+
 class Session:
     """What carries over from one statement to the next: the schema, the open transaction, the variables."""
 
@@ -41,11 +44,11 @@ class Session:
         self.scope = scope
         self.in_handler = False
         self._in_transaction = False
-        self._variables = Variables(arguments)
+        self.variables = StringVariables(arguments)
         self._blocks: list[bool] = []
         self._arms: list[tuple[int, int]] = []
         self._depth = 0
-        self._budget = _AMPLIFICATION * size + 10_000
+        self._budget = budget_for(size)
         # Where the statement in hand stands. A scanner for another language sets the lines itself.
         self.lines: tuple[tuple[int, int], ...] = ()
         self._column: int | None = None
@@ -61,7 +64,7 @@ class Session:
                 statement,
                 in_transaction=self._in_transaction,
                 in_handler=self.in_handler,
-                arms=tuple(self._arms[:_DEEPEST]),
+                arms=tuple(self._arms[:DEEPEST]),
                 lines=self.lines,
                 column=self._column,
                 source=self._source,
@@ -71,12 +74,9 @@ class Session:
         if statement.verb in (Verb.BEGIN, Verb.COMMIT, Verb.ROLLBACK) and not self.in_handler:
             self._in_transaction = statement.verb is Verb.BEGIN
 
-    def value_of(self, variable: str) -> str:
-        return self._variables.value(variable)
-
     def texts_of(self, expression: Tokens) -> list[str]:
         """The statements that EXECUTE IMMEDIATE of this expression might run."""
-        return self._variables.texts(_unwrapped(expression), "||")
+        return self.variables.texts(_unwrapped(expression), "||")
 
     def unknown(self, reason: str = BUILT_AT_RUN_TIME) -> None:
         self.add(Statement(Verb.OTHER, unknowns=(reason,)))
@@ -84,11 +84,11 @@ class Session:
     def run(self, text: str, *, numbered: bool = False) -> None:
         """Scan text. With `numbered`, statements get the line and column that Snowflake's errors cite."""
         self._budget -= len(text)
-        if self._depth >= _DEEPEST or self._budget < 0:
+        if self._depth >= DEEPEST or self._budget < 0:
             self.unknown()
             return
         self._depth += 1
-        lines = [0, *(index + 1 for index, character in enumerate(text) if character == "\n")] if numbered else []
+        lines = line_starts_in(text) if numbered else []
         pending: list[Token] = []
         for token in [*tokenize(text), Token(Type.MARK, ";", offset=len(text))]:
             if token.word not in (";", "->>"):
@@ -112,17 +112,13 @@ class Session:
         """Step over the scripting words before a statement. A query in a condition is a statement of its own."""
         index = 0
         while True:
-            word = tokens.word(index)
+            word, following = tokens.word(index), tokens.word(index + 1)
             self._follow_arms(word, tokens, index)
-            if (
-                word == "BEGIN"
-                and tokens.word(index + 1) not in ("TRANSACTION", "WORK", "NAME")
-                and (index + 1 < len(tokens))
-            ):
+            if word == "BEGIN" and following not in ("TRANSACTION", "WORK", "NAME") and index + 1 < len(tokens):
                 self._blocks.append(self.in_handler)
             elif word == "EXCEPTION":
                 self.in_handler = True
-            elif word == "END" and tokens.word(index + 1) not in ("IF", "FOR", "WHILE", "LOOP", "CASE", "REPEAT"):
+            elif word == "END" and following not in ("IF", "FOR", "WHILE", "LOOP", "CASE", "REPEAT"):
                 self.in_handler = self._blocks.pop() if self._blocks else self.in_handler
             elif word in _HEADER_ENDS and (end := tokens.find(index, *_HEADER_ENDS[word])) is not None:
                 self._plain(tokens.between(index + 1, end), only_if_it_reads=True)
@@ -164,7 +160,7 @@ class Session:
             self._plain(tokens, only_if_it_reads=True)
 
     def _plain(self, tokens: Tokens, *, only_if_it_reads: bool = False) -> None:
-        statement = Reader(tokens, self.scope, self._variables.value).statement()
+        statement = StatementReader(tokens, self.scope, self.variables.value).statement()
         if not only_if_it_reads or statement != Statement(Verb.OTHER):
             self.add(statement)
 
@@ -183,12 +179,12 @@ class Session:
         while index is not None and (variable := tokens[index := tokens.skip(index + 1, ":")]).parts:
             value = values.pop(0) if values else range(0)
             note_a_time(self._times, variable.parts[0], self._text(tokens[value.start], tokens[value.stop]))
-            self._variables.assign(variable.parts[0], HOLE, extends=True)
+            self.variables.assign(variable.parts[0], HOLE, extends=True)
             index = index + 1 if tokens.word(index + 1) == "," else None
 
     def _assignment(self, variable: Token, value: Tokens) -> None:
         if variable.parts:
-            self._variables.assign_expression(variable.parts[0], _unwrapped(value), "||")
+            self.variables.assign_expression(variable.parts[0], _unwrapped(value), "||")
             note_a_time(self._times, variable.parts[0], self._text(value[0]) if value else "")
         self._expression(value)
 
@@ -215,7 +211,7 @@ class Session:
         kind = tokens.word(1)
         if kind in ("ROLE", "WAREHOUSE", "SECONDARY"):
             return
-        name, _ = name_at(tokens, tokens.skip(1, "DATABASE", "SCHEMA"), self._variables.value)
+        name, _ = name_at(tokens, tokens.skip(1, "DATABASE", "SCHEMA"), self.variables.value)
         if name is None:
             self.unknown()
             self.scope = (HOLE, HOLE)

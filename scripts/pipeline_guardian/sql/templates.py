@@ -32,14 +32,14 @@ def _sql_variables(text: str) -> str:
     """SnowSQL's and Flyway's variables. One that `!define` sets gives its value."""
     defined = {found[1].upper(): found[2] for found in _DEFINED.finditer(text)}
     outside = (found for found in _SQL_PLACEHOLDER.finditer(text) if not found["quoted"])
-    known = defined.keys() | {(found["braced"] or found["bare"]).upper() for found in outside}
+    variables = defined.keys() | {(found["braced"] or found["bare"]).upper() for found in outside}
 
     def value(found: re.Match[str]) -> str:
         variable = (found["braced"] or found["bare"]).upper()
         return defined.get(variable) or _marked(variable, found)
 
     def inside_quotes(found: re.Match[str]) -> str:
-        is_a_variable = found[0].startswith("&{") or (found["braced"] or found["bare"]).upper() in known
+        is_a_variable = found[0].startswith("&{") or (found["braced"] or found["bare"]).upper() in variables
         return value(found) if is_a_variable or (found["braced"] and "`" not in text) else found[0]
 
     def anywhere(found: re.Match[str]) -> str:
@@ -58,17 +58,10 @@ def without_templates(text: str, values: Mapping[str, str]) -> str:
     """A templated database or schema keeps a name of its own, unless `values` has one. A templated object has none."""
 
     def word(found: re.Match[str]) -> str:
-        return (
-            values.get(found["word"].upper(), found["word"]) + found["dot"]
-            if found["dot"]
-            else _last_part(found, values)
-        )
+        before = found.string[max(found.start() - 100, 0) : found.start()]
+        is_a_container = found["dot"] or _NAMES_A_CONTAINER.search(before)
+        return values.get(found["word"].upper(), found["word"]) + (found["dot"] or "") if is_a_container else HOLE
 
     text = _BLOCKS.sub(_in_place_of_a_block, _sql_variables(text))
     text = _PLACEHOLDER.sub(lambda found: _marked(found["jinja"] or found["snow"], found), text)
     return _TEMPLATED_WORD.sub(word, text) if MARK in text else text
-
-
-def _last_part(found: re.Match[str], values: Mapping[str, str]) -> str:
-    before = found.string[max(found.start() - 100, 0) : found.start()]
-    return values.get(found["word"].upper(), found["word"]) if _NAMES_A_CONTAINER.search(before) else HOLE

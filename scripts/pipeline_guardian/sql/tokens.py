@@ -27,6 +27,11 @@ class Token(NamedTuple):
     parts: Name = ()
     offset: int = 0
 
+    @property
+    def end(self) -> int:
+        """Of any token but a string, whose text lacks its quotes."""
+        return self.offset + len(self.text)
+
 
 END = Token(Type.MARK, "")
 
@@ -101,6 +106,9 @@ class Tokens:
     def word(self, index: int) -> str:
         return self[index].word
 
+    def has_at(self, index: int, first: str, second: str) -> bool:
+        return self.word(index) == first and self.word(index + 1) == second
+
     def after(self, index: int) -> int:
         """The index past this token, or past the bracketed group that it opens."""
         if self.word(index) in ("(", "[", "{"):
@@ -121,6 +129,10 @@ class Tokens:
             index = self.after(index)
         return [*stretches, range(start, stop)]
 
+    def separated_by(self, word: str) -> list[range]:
+        """Nothing follows a separator at the very end."""
+        return [stretch for stretch in self.split(0, len(self), word) if stretch.start < len(self)]
+
     def skip(self, index: int, *words: str) -> int:
         while self.word(index) in words:
             index += 1
@@ -136,3 +148,6 @@ class Tokens:
 
     def between(self, start: int, stop: int | None = None) -> "Tokens":
         return Tokens(self.items[start:stop])
+
+    def inside(self, opening: int) -> "Tokens":
+        return self.between(opening + 1, self.after(opening) - 1)

@@ -12,28 +12,28 @@ from pipeline_guardian.model.records import replace, short_hash
 from pipeline_guardian.model.reports.diagnosis import InvariantEntry
 from pipeline_guardian.model.times import Instant, iso_or_none
 from pipeline_guardian.recovery.missed_windows import MissedWindows
-from pipeline_guardian.recovery.plan import Planned
+from pipeline_guardian.recovery.plan import PlannedStep
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED, WINDOW_COVERED, window_params
 from pipeline_guardian.rules.advice.count_queries import window_counts
 from pipeline_guardian.rules.advice.queries import sql_of
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Invariant
-from pipeline_guardian.rules.signals.backfilled import earliest_possible
+from pipeline_guardian.rules.signals.counts import earliest_possible
 
 
 def post_fix_invariants(
-    incidents: list[Incident], facts: Facts, missed: MissedWindows, recovery: list[Planned]
+    incidents: list[Incident], facts: Facts, missed: MissedWindows, recovery: list[PlannedStep]
 ) -> list[InvariantEntry]:
     comparisons = {
         comparison.table.id: planned.variables.with_placeholders(comparison.sql)
         for planned in recovery
-        for comparison in planned.written.comparisons
+        for comparison in planned.text.comparisons
         if not comparison.needs_the_script
     }
     invariants: dict[tuple[str, str], InvariantEntry] = {}
     for incident in incidents:
-        for finding in (each for each in incident.findings if each.signal.severity > Severity.LOW):
+        for finding in (finding for finding in incident.findings if finding.signal.severity > Severity.LOW):
             for entry in _entries(finding, incident, missed.of_finding.get(finding, []), facts, comparisons):
                 invariants.setdefault((entry.check, entry.node_id), entry)
     return list(invariants.values())
@@ -43,11 +43,14 @@ def _query_of_the_rows(
     tables: list[str], finding: Finding, facts: Facts, comparisons: dict[str, str]
 ) -> tuple[str, str] | None:
     """What it measures, and its SQL."""
-    known = [comparisons[table] for table in tables if table in comparisons]
-    if tables and len(known) == len(tables) and (len(known) == 1 or all(sql.startswith("SELECT") for sql in known)):
-        return "both sides", " UNION ALL ".join(known)
-    counts = [window_counts(replace(finding, subject=facts.pipeline[table]), facts) for table in tables[:1]]
-    return ("the table", counts[0]) if counts else None
+    queries = [comparisons[table] for table in tables if table in comparisons]
+    if (
+        tables
+        and len(queries) == len(tables)
+        and (len(queries) == 1 or all(sql.startswith("SELECT") for sql in queries))
+    ):
+        return "both sides", " UNION ALL ".join(queries)
+    return ("the table", window_counts(replace(finding, subject=facts.pipeline[tables[0]]), facts)) if tables else None
 
 
 def _entries(
@@ -69,8 +72,10 @@ def _entries(
             incident=incident.id,
         )
 
-    rule, lost = RULE_BY_CODE[finding.code], [each for each in windows if each.is_checked_elsewhere]
-    for invariant in (each for each in rule.invariants if each.applies(finding) and each is not WINDOW_COVERED):
+    rule, lost = RULE_BY_CODE[finding.code], [window for window in windows if window.is_checked_elsewhere]
+    for invariant in rule.invariants:
+        if not invariant.applies(finding) or invariant is WINDOW_COVERED:
+            continue
         onset, params = finding.signal.onset, invariant.params(finding, facts)
         if invariant.check == BACKFILL_RECORDED.check:
             onset = _earliest(lost) or (rule.missing_since(finding, facts) if rule.missing_since else onset)
@@ -95,5 +100,5 @@ def _needs_proof(window: MissedWindow) -> bool:
 
 
 def _earliest(windows: list[MissedWindow]) -> Instant | None:
-    starts = [each.start for each in windows]
+    starts = [window.start for window in windows]
     return min(filter(None, starts)) if starts and all(starts) else None

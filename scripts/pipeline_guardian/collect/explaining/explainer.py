@@ -2,18 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import networkx as nx
 
 from pipeline_guardian.collect.explaining.changes import fetch_changes
 from pipeline_guardian.collect.explaining.run_queries import fetch_lock_holders, fetch_run_queries
-from pipeline_guardian.collect.fetch.gathered import Gathered, attempt, in_batches
-from pipeline_guardian.collect.fetch.inventory import subject_of
+from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, attempt, in_batches
 from pipeline_guardian.collect.session import slots
-from pipeline_guardian.collect.session.gate import Gate, ResultRow
-from pipeline_guardian.collect.session.parallel import side_by_side
+from pipeline_guardian.collect.session.gate import Gate, ResultRow, in_parallel
 from pipeline_guardian.collect.session.slots import Slot
 from pipeline_guardian.collect.statements import LATE, LIVE
 from pipeline_guardian.evidence.activity.grants import grant_in
@@ -32,35 +30,35 @@ class Explainer:
     def __init__(self, gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> None:
         self._gate, self._requests, self._now = gate, requests, now
 
-    def first_jobs(self) -> dict[str, Callable[[], Gathered]]:
-        jobs: dict[str, Callable[[], Gathered]] = {
+    def first_jobs(self) -> Jobs:
+        jobs: Jobs = {
             "table_details": self._table_details,
             "columns": partial(self._from_the_view, "columns", Domain.TABLE),
             "grants": self._grants,
             "task_versions": partial(self._from_the_view, "task_versions", Domain.TASK),
             "warehouses": self._warehouses,
             "resource_monitors": partial(attempt, self._gate, LIVE["resource_monitors"]),
-            "warehouse_events": self._warehouse_events,
+            "warehouse_events": partial(self._ask_the_view, "warehouse_events", Domain.WAREHOUSE),
             "lock_waits": partial(self._from_the_view, "lock_waits", Domain.TABLE),
         }
         return {name: job for name, job in jobs.items() if self._asking_for(name)}
 
     def queries(self, first: Mapping[str, Gathered]) -> Gathered:
         """The first jobs name more to look for: resource monitors, and the holders of locks."""
-        gate, now, requests = self._gate, self._now, self._requests
+        gate, now = self._gate, self._now
         monitors = tuple((Domain.MONITOR, (row["name"],)) for row in first.get("resource_monitors", Gathered()).rows)
         requests = [
-            each._replace(uses=each.uses + monitors) if "resource_monitors" in each.datasets else each
-            for each in requests
+            request._replace(uses=request.uses + monitors) if "resource_monitors" in request.datasets else request
+            for request in self._requests
         ]
         waits = first.get("lock_waits", Gathered()).rows
-        holders = {*filter(None, (each.lock_holder for each in requests)), *filter(None, map(_first_blocker, waits))}
+        holders = set(filter(None, [*(request.lock_holder for request in requests), *map(_first_blocker, waits)]))
         jobs = [
             partial(fetch_run_queries, gate, requests, now),
             partial(fetch_changes, gate, requests, now),
-            partial(fetch_lock_holders, gate, holders, min(each.after for each in requests), now),
+            partial(fetch_lock_holders, gate, holders, min(request.after for request in requests), now),
         ]
-        gathered = Gathered().add(side_by_side(lambda job: job(), jobs))
+        gathered = Gathered().add(in_parallel(lambda job: job(), jobs))
         merged: dict[str, ResultRow] = defaultdict(dict)
         for row in gathered.rows:
             merged[row["query_id"]] |= {column: value for column, value in row.items() if value is not None}
@@ -68,52 +66,47 @@ class Explainer:
         return gathered
 
     def _asking_for(self, dataset: str) -> list[FollowUpRequest]:
-        return [each for each in self._requests if dataset in each.datasets]
+        return [request for request in self._requests if dataset in request.datasets]
 
     def _used(self, dataset: str, domain: Domain | None = None) -> set[Name]:
-        uses = (use for each in self._asking_for(dataset) for use in each.uses)
+        uses = (use for request in self._asking_for(dataset) for use in request.uses)
         return {name for kind, name in uses if name and domain in (None, kind.namespace)}
 
     def _call(self, dataset: str, names: Iterable[Name]) -> dict[str, Slot]:
-        start = min(each.after for each in self._asking_for(dataset))
+        start = min(request.after for request in self._asking_for(dataset))
         # The state before a change, such as a warehouse's size, was logged some time before it.
         return slots.window((start - DAY, self._now)) | {"names": slots.texts({name[-1] for name in names})}
 
-    def _from_the_view(self, dataset: str, domain: Domain) -> Gathered:
+    def _ask_the_view(self, dataset: str, domain: Domain) -> Gathered:
         names = self._used(dataset, domain)
-        found = attempt(self._gate, LATE[dataset], self._call(dataset, names)) if names else Gathered()
-        return found.keep(lambda row: subject_of(DATASETS[dataset], row) in names)
+        return attempt(self._gate, LATE[dataset], self._call(dataset, names)) if names else Gathered()
+
+    def _from_the_view(self, dataset: str, domain: Domain) -> Gathered:
+        """The view is asked by bare names, which objects in other schemas may have too."""
+        return self._ask_the_view(dataset, domain).keep_about(dataset, self._used(dataset, domain))
 
     def _table_details(self) -> Gathered:
         names = {name for name in self._used("table_details", Domain.TABLE) if len(name) == 3}
-        calls = [
-            {"database": slots.name((database,)), "names": slots.texts({n[-1] for n in names if n[0] == database})}
-            for database in sorted({name[0] for name in names})
-        ]
-        found = in_batches(self._gate, LIVE["table_details"], calls)[0]
-        return found.keep(lambda row: subject_of(DATASETS["table_details"], row) in names)
+        found, _ = in_batches(self._gate, LIVE["table_details"], slots.by_database(names))
+        return found.keep_about("table_details", names)
 
     def _grants(self) -> Gathered:
         names = self._used("grants")
         late = attempt(self._gate, LATE["grants"], self._call("grants", names))
-        owners = list(dict.fromkeys(filter(None, (each.owner for each in self._asking_for("grants")))))[:_MOST_ROLES]
-        shown = side_by_side(lambda role: attempt(self._gate, LIVE["grants"], {"role": slots.name((role,))}), owners)
+        owners = list(dict.fromkeys(request.owner for request in self._asking_for("grants") if request.owner))
+        owners = owners[:_MOST_ROLES]
+        shown = in_parallel(lambda role: attempt(self._gate, LIVE["grants"], {"role": slots.name((role,))}), owners)
         live = Gathered().add(shown)
         if not late.refused:
             live.excused()
         # SHOW knows of a revoke that the view will list only hours later.
-        current = {role for role, each in zip(owners, shown, strict=True) if each.rows}
+        current = {role for role, listing in zip(owners, shown, strict=True) if listing.rows}
         late.keep(lambda row: row.get("deleted_on") is not None or row["grantee_name"] not in current)
         return _on_these_objects(live.add([late]), names, set(owners))
 
     def _warehouses(self) -> Gathered:
         names = self._used("warehouses", Domain.WAREHOUSE)
         return attempt(self._gate, LIVE["warehouses"]).keep(lambda row: (row["name"],) in names)
-
-    def _warehouse_events(self) -> Gathered:
-        names = self._used("warehouse_events", Domain.WAREHOUSE)
-        call = self._call("warehouse_events", names)
-        return attempt(self._gate, LATE["warehouse_events"], call) if names else Gathered()
 
 
 def _first_blocker(wait: ResultRow) -> str | None:
@@ -127,11 +120,11 @@ def _on_these_objects(gathered: Gathered, names: set[Name], owners: set[str]) ->
     """Keeps the grants on these objects, and those of the roles that the owners hold."""
     grants = [(row, grant_in(Row(row, keyed_index(row, "grants"), Origin("grants"), ""))) for row in gathered.rows]
     holds: nx.DiGraph[str] = nx.DiGraph()
-    holds.add_edges_from((each.role, each.name[-1]) for _, each in grants if each and each.domain is Domain.ROLE)
+    holds.add_edges_from((grant.role, grant.name[-1]) for _, grant in grants if grant and grant.domain is Domain.ROLE)
     roles = owners.union(*(nx.descendants(holds, owner) for owner in owners if owner in holds))
     gathered.rows = [
         row
-        for row, each in grants
-        if each and (each.role in roles if each.domain in (Domain.ROLE, Domain.ACCOUNT) else each.name in names)
+        for row, grant in grants
+        if grant and (grant.role in roles if grant.domain in (Domain.ROLE, Domain.ACCOUNT) else grant.name in names)
     ]
     return gathered

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from pipeline_guardian.collect import statements
-from pipeline_guardian.collect.explaining.changes import FUNCTION_REACH
 from pipeline_guardian.collect.fetch.gathered import Gathered, all_or_nothing, attempt
+from pipeline_guardian.collect.fetch.histories import FUNCTION_REACH
 from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.gate import Gate, ResultRow
 from pipeline_guardian.collect.session.slots import Slot
@@ -22,9 +22,9 @@ _ONLY_READ = (Verb.SELECT, Verb.OTHER, Verb.CALL)
 
 
 def fetch_run_queries(gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> Gathered:
-    failed = _with_ids(run for each in requests for run in each.failed_runs)
-    timed = _with_ids(run for each in requests for run in each.timed_runs)
-    untraced = _with_ids(run for each in requests for run in each.untraced_runs)
+    failed = _with_ids(run for request in requests for run in request.failed_runs)
+    timed = _with_ids(run for request in requests for run in request.timed_runs)
+    untraced = _with_ids(run for request in requests for run in request.untraced_runs)
     runs = dict(islice((failed | timed | untraced).items(), _MOST_RUNS))
     recent = [run for run in runs.values() if run.began > now - FUNCTION_REACH]
     live = all_or_nothing(gate, statements.RUN_QUERIES, [_call(run, now) for run in recent])
@@ -61,6 +61,5 @@ def _call(run: Run, now: Instant) -> dict[str, Slot]:
 
 
 def _writes_or_failed(row: ResultRow) -> bool:
-    acts = (each.verb for each in scan(row.get("query_text") or "")[:1])
-    verb = next(acts, Verb.OTHER)
+    verb = next((statement.verb for statement in scan(row.get("query_text") or "")), Verb.OTHER)
     return verb not in _ONLY_READ or (verb is not Verb.CALL and str(row.get("execution_status")).upper() != "SUCCESS")

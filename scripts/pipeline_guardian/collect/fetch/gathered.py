@@ -1,21 +1,29 @@
-"""One dataset as it was collected: its rows, and what is wrong with them."""
+"""Sends a statement, singly or in batches, and gathers its rows with what is wrong with them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from msgspec import Struct, field
 
-from pipeline_guardian.collect.session.faults import Refused
-from pipeline_guardian.collect.session.gate import Gate, ResultRow
-from pipeline_guardian.collect.session.parallel import side_by_side
-from pipeline_guardian.collect.session.problems import Problem
+from pipeline_guardian.collect.session.faults import Problem, Refused
+from pipeline_guardian.collect.session.gate import Gate, ResultRow, in_parallel
 from pipeline_guardian.collect.session.slots import Slot
 from pipeline_guardian.collect.statements import PIPE_STATUS
+from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.sources import SqlTemplate
+from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import Instant
 
 Window = tuple[Instant, Instant]
 
 BATCH = 50
+
+
+def row_name(row: ResultRow) -> Name:
+    return tuple(row.get(column) or "" for column in ("database_name", "schema_name", "name"))
+
+
+def subject_of(dataset: str, row: ResultRow) -> Name:
+    return tuple(row.get(column) or "" for column in DATASETS[dataset].subject)
 
 
 class Gathered(Struct):
@@ -39,12 +47,12 @@ class Gathered(Struct):
         self.rows = list(filter(wanted, self.rows))
         return self
 
+    def keep_about(self, dataset: str, subjects: Container[Name]) -> "Gathered":
+        return self.keep(lambda row: subject_of(dataset, row) in subjects)
+
     def excused(self) -> "Gathered":
         """For statements whose rows were read another way."""
-        for problem in self.problems:
-            problem.excused = True
-        self.problems = []
-        return self
+        return self.as_best_effort().without_excused()
 
     def as_optional(self) -> "Gathered":
         """A role may be without this by choice. A timeout or a lost answer is nobody's choice, and still counts."""
@@ -52,7 +60,7 @@ class Gathered(Struct):
             problem.excused = problem.refusal is not None and not problem.refusal.may_pass
         return self
 
-    def as_a_help(self) -> "Gathered":
+    def as_best_effort(self) -> "Gathered":
         """For rows that only explain a fault. Whatever kept them away is said, and fails no gate."""
         for problem in self.problems:
             problem.excused = True
@@ -67,9 +75,13 @@ class Gathered(Struct):
         return any(problem.refusal for problem in self.problems)
 
 
+# By dataset, the work that fetches it.
+Jobs = dict[str, Callable[[], Gathered]]
+
+
 def attempt(gate: Gate, statement: SqlTemplate, *calls: Mapping[str, Slot]) -> Gathered:
     try:
-        return Gathered(gate.run_batch(statement, calls or [{}]), {statement.source})
+        return Gathered(gate.run(statement, *calls), {statement.source})
     except Refused as refusal:
         gate.problems.append(problem := Problem(statement, refusal))
         return Gathered(problems=[problem])
@@ -78,7 +90,7 @@ def attempt(gate: Gate, statement: SqlTemplate, *calls: Mapping[str, Slot]) -> G
 def all_or_nothing(gate: Gate, statement: SqlTemplate, calls: Sequence[Mapping[str, Slot]]) -> Gathered:
     """For calls that are refused together or not at all, so that a failed batch is not worth sending singly."""
     batches = [calls[start : start + BATCH] for start in range(0, len(calls), BATCH)]
-    return Gathered().add(side_by_side(lambda batch: attempt(gate, statement, *batch), batches))
+    return Gathered().add(in_parallel(lambda batch: attempt(gate, statement, *batch), batches))
 
 
 def _may_work_singly(statement: SqlTemplate, refusal: Refused) -> bool:
@@ -91,14 +103,13 @@ def in_batches(gate: Gate, statement: SqlTemplate, calls: Sequence[Mapping[str, 
 
     def send(numbers: range) -> list[tuple[range, Gathered]]:
         result = attempt(gate, statement, *(calls[number] for number in numbers))
-        if len(numbers) > 1 and any(
-            each.refusal and _may_work_singly(statement, each.refusal) for each in result.problems
-        ):
+        refusals = (problem.refusal for problem in result.problems if problem.refusal)
+        if len(numbers) > 1 and any(_may_work_singly(statement, refusal) for refusal in refusals):
             result.excused()
             return [single for number in numbers for single in send(range(number, number + 1))]
         return [(numbers, result)]
 
     batches = (range(start, min(start + BATCH, len(calls))) for start in range(0, len(calls), BATCH))
-    results = [each for batch in side_by_side(send, batches) for each in batch]
+    results = [sent for batch in in_parallel(send, batches) for sent in batch]
     failed = [number for numbers, result in results if result.refused for number in numbers]
     return Gathered().add(result for _, result in results), failed

@@ -7,14 +7,11 @@ from contextlib import suppress
 from msgspec import Struct
 
 from pipeline_guardian.collect import rollup_statements, statements
-from pipeline_guardian.collect.fetch.gathered import Gathered, Window, attempt, in_batches
-from pipeline_guardian.collect.fetch.inventory import row_name
+from pipeline_guardian.collect.fetch.gathered import Gathered, Window, attempt, in_batches, row_name
 from pipeline_guardian.collect.fetch.rollups import roll_up, with_tail
-from pipeline_guardian.collect.rollup_statements import Rollup
 from pipeline_guardian.collect.session import slots
-from pipeline_guardian.collect.session.gate import Gate, ResultRow
-from pipeline_guardian.collect.session.parallel import side_by_side
-from pipeline_guardian.collect.session.problems import Problem
+from pipeline_guardian.collect.session.faults import Problem
+from pipeline_guardian.collect.session.gate import Gate, ResultRow, in_parallel
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.declaration import Dataset
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT, SqlTemplate
@@ -24,7 +21,7 @@ from pipeline_guardian.model.timestamps import parse_time
 
 # A start that is a second too old is an error, and collection takes time.
 MARGIN = HOUR
-_FUNCTION_REACH = 7 * DAY - MARGIN
+FUNCTION_REACH = 7 * DAY - MARGIN
 _MOST_DATABASES = 8
 
 
@@ -34,7 +31,7 @@ class Sources(Struct, frozen=True):
     time: str
     function: SqlTemplate
     view: SqlTemplate
-    rollup: Rollup
+    rollup: rollup_statements.Rollup
     unsettled: SqlTemplate
     only: Callable[[Name], slots.Slot]
 
@@ -80,7 +77,7 @@ def collect_history(
         return _every_run(gate, sources, places, window, now)
     count = len(older.rows)
     result = with_tail(older, lambda tail: _every_run(gate, sources, places, tail, now))
-    start, end = max(window[0], now - _FUNCTION_REACH), result.rolled_through or 0.0
+    start, end = max(window[0], now - FUNCTION_REACH), result.rolled_through or 0.0
     # The view lacks a run that began before the rollups end and lasted an hour past it. Another run that began in
     # that hour rules one out, unless they may overlap.
     ran = (row for row in result.rows[count:] if row["state"] in ("SUCCEEDED", "FAILED"))
@@ -119,11 +116,11 @@ def probably_hidden(history: Gathered, sources: Sources, listed: set[Name]) -> s
     }
 
 
-def doubt_an_empty_history(history: Gathered, sources: Sources) -> None:
+def doubt_an_empty_history(history: Gathered) -> None:
     """Without the privilege the function returns nothing and no error, and only the view could have shown that."""
-    if not history.rows and not history.problems and sources.view.source not in history.sources:
-        shortfall = f"{sources.function.source} shows this role no run, not even a scheduled one, of a started task"
-        history.problems.append(Problem(sources.function, None, shortfall))
+    if not history.rows and not history.problems and OF_TASKS.view.source not in history.sources:
+        shortfall = f"{OF_TASKS.function.source} shows this role no run, not even a scheduled one, of a started task"
+        history.problems.append(Problem(OF_TASKS.function, None, shortfall))
 
 
 def _databases(places: Collection[Name]) -> set[str] | None:
@@ -138,7 +135,7 @@ def _every_run(
     gate: Gate, sources: Sources, places: Collection[Name], window: Window, now: Instant, budget: float = math.inf
 ) -> Gathered:
     start, end = window
-    edge = max(start, now - _FUNCTION_REACH)
+    edge = max(start, now - FUNCTION_REACH)
 
     def from_view(part: Window) -> Gathered:
         return attempt(gate, sources.view, slots.window(part) | slots.in_databases(_databases(places)))
@@ -153,7 +150,7 @@ def _every_run(
         older = from_view((start, edge))
         result.add([older]).window = result.window if older.refused else window
     if sources is OF_TASKS and result.settled == now and not result.refused:
-        ahead = [{"start": slots.time(now), "only": sources.only(each)} for each in _containers(sources, places)]
+        ahead = [{"start": slots.time(now), "only": sources.only(place)} for place in _containers(sources, places)]
         result.add(attempt(gate, statements.TASK_RUNS_AHEAD, call) for call in ahead)
     return result.keep(_among(places))
 
@@ -165,7 +162,7 @@ def _with_the_view(live: Gathered, late: Gathered, sources: Sources, window: Win
         return live.add([late]) if live.refused or not was_asked else live.add([late.as_optional()]).without_excused()
     settled = min(window[1], now - DATASETS[sources.rollup.dataset].view_latency)
     # Without the privilege, the function returns nothing and no error.
-    start = max(window[0], now - _FUNCTION_REACH)
+    start = max(window[0], now - FUNCTION_REACH)
     if was_asked and not live.refused and any(parse_time(row[sources.time])[0] >= start for row in late.rows):
         shortfall = f"{sources.function.source} hides from this role the runs that the Account Usage view shows"
         live.problems.append(Problem(sources.function, None, shortfall))
@@ -177,7 +174,7 @@ def _with_the_view(live: Gathered, late: Gathered, sources: Sources, window: Win
 
 def _containers(sources: Sources, names: Collection[Name]) -> list[Name]:
     databases = sorted({name[:1] for name in names})
-    narrows = len(databases) <= _MOST_DATABASES and all(sources.only(each).sql for each in databases)
+    narrows = len(databases) <= _MOST_DATABASES and all(sources.only(database).sql for database in databases)
     return databases if narrows else [()]
 
 
@@ -188,9 +185,9 @@ def _from_function(gate: Gate, sources: Sources, names: Collection[Name], window
     whole = Gathered()
     while pending:
         calls = [slots.window(part) | {"only": sources.only(container)} for container, part in pending]
-        results = side_by_side(lambda call: attempt(gate, sources.function, call), calls)
+        results = in_parallel(lambda call: attempt(gate, sources.function, call), calls)
         tried, pending = pending, []
-        expected = (_expected_rows(each, sources, part) for (_, part), each in zip(tried, results, strict=True))
+        expected = (_expected_rows(result, sources, part) for (_, part), result in zip(tried, results, strict=True))
         if len(whole.rows) + sum(expected) > budget:
             whole.add(results).excused()
             raise _OverBudget

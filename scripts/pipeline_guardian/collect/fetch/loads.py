@@ -1,4 +1,4 @@
-"""Collects each pipe's status, and each table's loads."""
+"""Collects each table's loads: from the table function where it reaches, and from the late view elsewhere."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -9,15 +9,15 @@ from pipeline_guardian.collect.fetch.gathered import BATCH, Gathered, Window, at
 from pipeline_guardian.collect.fetch.histories import MARGIN
 from pipeline_guardian.collect.fetch.rollups import roll_up, with_tail
 from pipeline_guardian.collect.rollup_statements import LOAD_COUNT, LOADS_ROLLUP
+from pipeline_guardian.collect.scope import Selection
 from pipeline_guardian.collect.session import slots
+from pipeline_guardian.collect.session.faults import Problem
 from pipeline_guardian.collect.session.gate import Gate, ResultRow
-from pipeline_guardian.collect.session.problems import Problem
-from pipeline_guardian.collect.statements import LOADS, LOADS_VIEW, PIPE_STATUS
+from pipeline_guardian.collect.statements import LOADS, LOADS_VIEW
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.graph.bodies import Body
-from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, name_as_given
-from pipeline_guardian.model.objects import Object, Pipe, Table
+from pipeline_guardian.model.objects import Pipe, Table
 from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import DAY, Instant
 from pipeline_guardian.model.timestamps import parse_time
@@ -25,10 +25,6 @@ from pipeline_guardian.model.timestamps import parse_time
 _FUNCTION_REACH = 14 * DAY - MARGIN
 # COPY_HISTORY() takes one table a call. Past this many, the rest come from the late view.
 TABLE_BUDGET = 500
-
-
-def collect_pipe_status(gate: Gate, pipes: Sequence[Pipe]) -> Gathered:
-    return in_batches(gate, PIPE_STATUS, [{"pipe": slots.name_as_text(pipe.name)} for pipe in pipes])[0]
 
 
 def _looks_normal(status: str | None) -> bool:
@@ -39,18 +35,16 @@ def _looks_normal(status: str | None) -> bool:
         return False
 
 
-def loaded_tables(pipeline: Pipeline, chosen: Sequence[Object], statuses: Gathered) -> list[Name]:
+def loaded_tables(chosen: Selection, statuses: Gathered) -> list[Name]:
     """The most telling first: troubled pipes' tables, then tasks', other pipes', and those loaded from outside."""
     normal = {name_as_given(row["pipe"]) for row in statuses.rows if _looks_normal(row["status"])}
-    pipes = [each for each in chosen if isinstance(each, Pipe) and each.target and not each.streaming]
-    by_task = [name for each in chosen if (body := pipeline.bodies.get(each.id)) for name in _copied_into(body)]
-    outside = [each.name for each in chosen if isinstance(each, Table) and not pipeline.graph.pred[each.id]]
-    targets = {
-        is_normal: [pipe.target for pipe in pipes if (pipe.name in normal) is is_normal] for is_normal in (False, True)
-    }
-    return [
-        name for name in dict.fromkeys([*targets[False], *by_task, *targets[True], *outside]) if name and len(name) == 3
-    ]
+    pipes = [pipe for pipe in chosen.all(Pipe) if not pipe.streaming]
+    by_troubled_pipe = [pipe.target for pipe in pipes if pipe.name not in normal]
+    by_task = [name for body in chosen.bodies for name in _copied_into(body)]
+    by_normal_pipe = [pipe.target for pipe in pipes if pipe.name in normal]
+    outside = [table.name for table in chosen.all(Table) if not chosen.pipeline.graph.pred[table.id]]
+    in_order = dict.fromkeys([*by_troubled_pipe, *by_task, *by_normal_pipe, *outside])
+    return [name for name in in_order if name and len(name) == 3]
 
 
 def _copied_into(body: Body) -> list[Name]:
@@ -111,9 +105,8 @@ def _every_load(
     needs_older = edge - start > MARGIN
     if late.refused:
         result.window = (min(edge, end), end) if needs_older else window
-        return (
-            result.add([late]) if needs_older or result.problems else result.add([late.as_optional()]).without_excused()
-        )
+        is_needed = needs_older or result.problems
+        return result.add([late]) if is_needed else result.add([late.as_optional()]).without_excused()
     if unanswered <= set(optional):
         refusals.as_optional()
         result.without_excused()

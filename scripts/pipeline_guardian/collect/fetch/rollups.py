@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection
 from pipeline_guardian.collect.fetch.gathered import Gathered, Window, attempt
 from pipeline_guardian.collect.rollup_statements import Rollup
 from pipeline_guardian.collect.session import slots
-from pipeline_guardian.collect.session.gate import Gate, ResultRow
-from pipeline_guardian.collect.session.parallel import side_by_side
+from pipeline_guardian.collect.session.gate import Gate, ResultRow, in_parallel
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.model.times import HOUR, Instant
 
@@ -25,7 +24,7 @@ def roll_up(
     if edge <= start:
         return None
     call = slots.window(window) | slots.in_databases(databases) | {"edge": slots.time(edge)}
-    kept, counted = side_by_side(lambda statement: attempt(gate, statement, call), [rollup.kept, rollup.counted])
+    kept, counted = in_parallel(lambda statement: attempt(gate, statement, call), [rollup.kept, rollup.counted])
     if kept.refused or counted.refused or not kept.keep(wanted).rows:
         kept.add([counted]).excused()
         return None

@@ -19,16 +19,16 @@ from pipeline_guardian.evidence.privacy.value_shapes import MASK, holds_a_shaped
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.records import short_hash
-from pipeline_guardian.sql.changes import read_changes
 from pipeline_guardian.sql.clauses import scan_condition, scan_option, scan_query
-from pipeline_guardian.sql.dbt_comment import dbt_comment, dbt_model_in
-from pipeline_guardian.sql.display import displayed
-from pipeline_guardian.sql.masking import mask_code
-from pipeline_guardian.sql.procedures import language_of, scan_procedure
+from pipeline_guardian.sql.ddl.changes import read_changes
+from pipeline_guardian.sql.masking.code import mask_code
+from pipeline_guardian.sql.masking.display import dbt_comment, dbt_model_in, displayed
+from pipeline_guardian.sql.procedures.languages import language_of, scan_procedure
 from pipeline_guardian.sql.scanner import scan
 
 _EMPTY = ("", "null", "N/A")
 _ANY_SCOPE = ("D", "S")
+_REFRESH_FIELDS = ("executionState", "pendingSnapshotCount")
 _SALT = secrets.token_hex()
 _STAGE_PATH = regex(r"""(?P<stage>(?<![\w.])@[\w$."]++/)(?P<path>[^\s,;()'"?]++)""")
 
@@ -66,7 +66,7 @@ def masked_query_text(text: str) -> str | None:
 
 
 def _reading(text: str) -> object:
-    acts = [(each.verb, each.writes) for each in scan(text, _ANY_SCOPE)[:1]]
+    acts = [(statement.verb, statement.writes) for statement in scan(text, _ANY_SCOPE)[:1]]
     return read_changes(text, _ANY_SCOPE) or acts
 
 
@@ -87,7 +87,7 @@ def _procedure(text: str, stated: str | None) -> str | None:
     return mask_code(text, language, lambda code: scan_procedure(code, language, _ANY_SCOPE)) if language else MASK
 
 
-def _object(text: str) -> ResultRow | None:
+def _json_object(text: str) -> ResultRow | None:
     try:
         value = json.loads(text)
     except ValueError:
@@ -96,30 +96,24 @@ def _object(text: str) -> ResultRow | None:
 
 
 def _scheduling_state(text: str) -> str:
-    state = _object(text)
-    return (
-        text
-        if state is None
-        else json.dumps({key: state[key] for key in sorted(state) if "message" not in key.lower()})
-    )
+    state = _json_object(text)
+    if state is None:
+        return text
+    return json.dumps({key: state[key] for key in sorted(state) if "message" not in key.lower()})
 
 
 def _refresh_status(text: str, object_names: Container[str]) -> str:
     """The rest holds paths, and a summary that the writing engine chose."""
-    status = _object(text) or {}
-    kept = {
-        key: status[key] for key in status if key in ("executionState", "pendingSnapshotCount") or key.endswith("Time")
-    }
-    reason = status.get("invalidExecutionStateReason")
-    return json.dumps(
-        kept
-        | ({"invalidExecutionStateReason": redacted_error(str(reason), object_names=object_names)} if reason else {})
-    )
+    status = _json_object(text) or {}
+    kept = {key: value for key, value in status.items() if key in _REFRESH_FIELDS or key.endswith("Time")}
+    if reason := status.get("invalidExecutionStateReason"):
+        kept["invalidExecutionStateReason"] = redacted_error(str(reason), object_names=object_names)
+    return json.dumps(kept)
 
 
 def _task_defaults(text: str) -> str:
     """They can hold a comment and a user's name too."""
-    return json.dumps({key: value for key, value in (_object(text) or {}).items() if key.upper() == "WAREHOUSE"})
+    return json.dumps({key: value for key, value in (_json_object(text) or {}).items() if key.upper() == "WAREHOUSE"})
 
 
 def _cleaning(holds: Holds, object_names: Container[str]) -> tuple[str, Callable[[str], str | None]] | None:
@@ -177,7 +171,7 @@ class Cleaner:
         for column, value in cleaned.items():
             holds = declared[column]
             if holds is Holds.PIPE_STATUS:
-                cleaned[column] = self._status(_object(value or "") or {})
+                cleaned[column] = self._status(_json_object(value or "") or {})
             elif holds is Holds.PROCEDURE and value:
                 cleaned[column] = _procedure(value, row.get("procedure_language"))
                 self.removed["sql_literals"] += cleaned[column] != value
@@ -194,6 +188,6 @@ class Cleaner:
         return cleaned
 
     def _status(self, fields: ResultRow) -> ResultRow:
-        known = [key for key in fields if key in STATUS_FIELDS or key.endswith("Timestamp")]
-        plain = {key: fields[key] if isinstance(fields[key], str | int | None) else str(fields[key]) for key in known}
+        kept = [key for key in fields if key in STATUS_FIELDS or key.endswith("Timestamp")]
+        plain = {key: fields[key] if isinstance(fields[key], str | int | None) else str(fields[key]) for key in kept}
         return {key: self._cell(STATUS_FIELDS.get(key, Holds.TIME), value) for key, value in plain.items()}

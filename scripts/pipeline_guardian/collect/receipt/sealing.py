@@ -7,13 +7,13 @@ from msgspec import UNSET
 from pipeline_guardian.collect.collector import Collector
 from pipeline_guardian.collect.fetch.gathered import Gathered
 from pipeline_guardian.collect.receipt.cleaning import Cleaner
+from pipeline_guardian.collect.session.faults import Problem
 from pipeline_guardian.collect.session.gate import ResultRow
-from pipeline_guardian.collect.session.problems import Problem
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.receipt import RECEIPT_VERSION, digest
+from pipeline_guardian.evidence.object_names import ObjectNames
 from pipeline_guardian.evidence.privacy.errors import redacted_error
 from pipeline_guardian.evidence.privacy.labels import shortened
-from pipeline_guardian.evidence.privacy.object_names import ObjectNames
 from pipeline_guardian.model.names import printed
 from pipeline_guardian.model.reports.fields import as_dict
 from pipeline_guardian.model.reports.receipt import (
@@ -32,12 +32,14 @@ _MOST_ERRORS = 5
 
 
 def seal(collector: Collector, profile: str) -> dict[str, Any]:
-    gathered = collector.datasets
-    cleaner = Cleaner(ObjectNames(lambda column: (row.get(column) for each in gathered.values() for row in each.rows)))
-    names = [name for name, each in DATASETS.items() if name in gathered or (each.collected and not each.occasional)]
-    datasets = _cleaned(gathered, names, cleaner)
-    coverage = {name: _coverage(gathered.get(name), collector) for name in names}
-    errors = _all_errors(collector, [name for name in names if name in gathered])
+    collected, scope = collector.datasets, collector.scope
+    datasets, redactions = _cleaned(collected)
+    coverage = {
+        name: _coverage(collected.get(name), collector)
+        for name, dataset in DATASETS.items()
+        if name in collected or (dataset.collected and not dataset.occasional)
+    }
+    errors = _all_errors(collector)
     sent = sorted(collector.gate.sent, key=lambda statement: statement.name)
     receipt = Receipt(
         schema_version=RECEIPT_VERSION,
@@ -46,16 +48,14 @@ def seal(collector: Collector, profile: str) -> dict[str, Any]:
         collected_at=iso(collector.now),
         connection_profile=profile,
         role=collector.role,
-        scope=CollectedScope(
-            list(map(printed, collector.scope.containers)), list(map(printed, collector.scope.objects))
-        ),
-        source_views=sorted({source for each in gathered.values() for source in each.sources}),
+        scope=CollectedScope(list(map(printed, scope.containers)), list(map(printed, scope.objects))),
+        source_views=sorted({source for gathered in collected.values() for source in gathered.sources}),
         sql_sha256={statement.name: statement.sha256 for statement in sent},
         statement_count=collector.gate.sent.total(),
         row_count=sum(len(table.rows) for table in datasets.values()),
-        truncation_possible=bool(collector.stopped) or any(each.status == "truncated" for each in coverage.values()),
+        truncation_possible=bool(collector.stopped) or any(entry.status == "truncated" for entry in coverage.values()),
         errors=errors,
-        redactions=dict(sorted((+cleaner.removed).items())),
+        redactions=redactions,
         coverage=coverage,
         datasets=datasets,
         receipt_sha256="",
@@ -66,27 +66,32 @@ def seal(collector: Collector, profile: str) -> dict[str, Any]:
 
 def as_bundle(collector: Collector) -> dict[str, Any]:
     """What has been collected so far, for a first diagnosis. It is not redacted, and must not be written anywhere."""
-    gathered = collector.datasets
-    datasets = {name: each.rows for name, each in gathered.items()}
-    if rollups := [row for each in gathered.values() for row in each.rollups]:
+    datasets = {name: gathered.rows for name, gathered in collector.datasets.items()}
+    if rollups := _rollups(collector.datasets):
         datasets["history_rollups"] = rollups
-    coverage = {name: as_dict(_coverage(each, collector)) for name, each in gathered.items()}
+    coverage = {name: as_dict(_coverage(gathered, collector)) for name, gathered in collector.datasets.items()}
     return {"observed_at": iso(collector.now), "coverage": coverage, "datasets": datasets}
 
 
-def _cleaned(gathered: dict[str, Gathered], names: list[str], cleaner: Cleaner) -> dict[str, Rows]:
-    present = (name for name in names if name in gathered)
-    datasets = {name: _table([cleaner.clean(name, row) for row in gathered[name].rows]) for name in present}
-    if rollups := [row for each in gathered.values() for row in each.rollups]:
+def _rollups(collected: dict[str, Gathered]) -> list[ResultRow]:
+    return [row for gathered in collected.values() for row in gathered.rollups]
+
+
+def _cleaned(collected: dict[str, Gathered]) -> tuple[dict[str, Rows], dict[str, int]]:
+    """Also gives how many values of each kind were removed."""
+    rows = {name: collected[name].rows for name in DATASETS if name in collected}
+    cleaner = Cleaner(ObjectNames(lambda column: (row.get(column) for table in rows.values() for row in table)))
+    datasets = {name: _table([cleaner.clean(name, row) for row in table]) for name, table in rows.items()}
+    if rollups := _rollups(collected):
         datasets["history_rollups"] = _table(sorted(rollups, key=lambda row: row["dataset"]))
-    return datasets
+    return datasets, dict(sorted((+cleaner.removed).items()))
 
 
-def _all_errors(collector: Collector, names: list[str]) -> list[CollectionError]:
-    gathered = collector.datasets
-    errors = [error for name in names for error in _errors(name, gathered[name].problems)]
-    accounted_for = {problem for each in gathered.values() for problem in each.problems}
-    for problem in sorted(set(collector.gate.problems) - accounted_for, key=lambda each: each.statement.name):
+def _all_errors(collector: Collector) -> list[CollectionError]:
+    problems = {name: collector.datasets[name].problems for name in DATASETS if name in collector.datasets}
+    errors = [error for name in problems for error in _errors(name, problems[name])]
+    unreported = set(collector.gate.problems).difference(*problems.values())
+    for problem in sorted(unreported, key=lambda problem: problem.statement.name):
         errors += [error for error in _errors(problem.statement.name, [problem]) if error not in errors]
     if collector.stopped:
         errors.append(CollectionError(None, None, f"Collection ended early: {collector.stopped}"))
@@ -101,10 +106,10 @@ def _table(rows: list[ResultRow]) -> Rows:
 
 
 def _status(gathered: Gathered) -> CoverageStatus:
-    if gathered.problems and all(problem.excused for problem in gathered.problems):
-        return "skipped"
     if not gathered.problems:
         return "collected"
+    if all(problem.excused for problem in gathered.problems):
+        return "skipped"
     denied = any(problem.denied for problem in gathered.problems)
     return "denied" if denied and not gathered.rows else "truncated"
 

@@ -14,10 +14,11 @@ from typing import Any
 
 from pipeline_guardian.collect.session.faults import ConnectionLost, Refused, SetupError, Unreachable
 from pipeline_guardian.collect.session.gate import ResultRow
+from pipeline_guardian.collect.session.profiles import KEY_SOURCES, PASSPHRASES
 from pipeline_guardian.evidence.privacy.labels import safe_label, shortened
 from pipeline_guardian.evidence.privacy.value_shapes import MASK
 
-QUERY_TAG = "snowflake-pipeline-guardian"
+_QUERY_TAG = "snowflake-pipeline-guardian"
 _SECRET_KEYS = ("password", "token", "passcode", "private_key_raw", "oauth_client_secret")
 _CLIENT_ERRORS, _SESSION_ERRORS = range(250_000, 260_000), range(390_000, 400_000)
 _LOGOUT_WAIT = 3
@@ -65,7 +66,7 @@ def connect(settings: dict[str, Any], timeout: int) -> Iterator[Callable[[str], 
 
 def _arguments(settings: dict[str, Any], timeout: int) -> dict[str, Any]:
     arguments = {key: value for key, value in settings.items() if key not in ("database", "schema")}
-    passphrases = [arguments.pop(key, None) for key in ("private_key_passphrase", "private_key_file_pwd")]
+    passphrases = [arguments.pop(key, None) for key in PASSPHRASES]
     if pem := _private_key(arguments):
         arguments["private_key"] = _der(pem, next(filter(None, passphrases), None))
         arguments.setdefault("authenticator", "SNOWFLAKE_JWT")
@@ -79,7 +80,7 @@ def _arguments(settings: dict[str, Any], timeout: int) -> dict[str, Any]:
     if str(arguments.get("port", "")).isdigit():
         arguments["port"] = int(arguments["port"])
     parameters = {
-        "QUERY_TAG": QUERY_TAG,
+        "QUERY_TAG": _QUERY_TAG,
         "TIMEZONE": "UTC",
         # An account can override these, and would then misread our times or print its own in another form.
         "TIMESTAMP_INPUT_FORMAT": "AUTO",
@@ -97,7 +98,7 @@ def _arguments(settings: dict[str, Any], timeout: int) -> dict[str, Any]:
 
 def _private_key(arguments: dict[str, Any]) -> bytes | None:
     """Takes the key's settings out of the arguments."""
-    raw, *files = (arguments.pop(key, None) for key in ("private_key_raw", "private_key_file", "private_key_path"))
+    raw, *files = (arguments.pop(key, None) for key in KEY_SOURCES)
     if str(arguments.get("authenticator", "SNOWFLAKE_JWT")).upper() != "SNOWFLAKE_JWT":
         return None
     if raw or not (file := next(filter(None, files), None)):

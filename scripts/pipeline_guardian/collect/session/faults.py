@@ -1,4 +1,8 @@
-"""The ways in which collection fails."""
+"""The ways in which a collection, or one of its statements, fails."""
+
+from msgspec import Struct
+
+from pipeline_guardian.evidence.datasets.sources import SqlTemplate
 
 _DENIED = (2003, 2043, 3001)
 _NO_WAREHOUSE = (606, 90073)
@@ -43,3 +47,20 @@ class Refused(Exception):
     def may_pass(self) -> bool:
         """It says nothing about the role or the account, so the next try may work."""
         return self.code in (None, _INTERNAL_ERROR) or self.timed_out
+
+
+class Problem(Struct, eq=False):
+    """It reaches the receipt as an error, and fails the gate, unless it is excused."""
+
+    statement: SqlTemplate
+    # None when the statement worked, and its rows are not all that there are.
+    refusal: Refused | None
+    # Why they are not, if no row limit was hit.
+    shortfall: str | None = None
+    remedy: str | None = None
+    # The same rows were read another way, or the diagnosis is whole without them.
+    excused: bool = False
+
+    @property
+    def denied(self) -> bool:
+        return self.refusal.denied if self.refusal else self.shortfall is not None

@@ -1,14 +1,14 @@
-"""The one way to Snowflake. It sends only listed statements, and only reads."""
+"""The one way to Snowflake. It sends only listed statements, only reads, and only a few at once."""
 
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
 
 from pipeline_guardian.collect.rollup_statements import ROLLUP_STATEMENTS
-from pipeline_guardian.collect.session.faults import ConnectionLost, Refused, Unreachable
-from pipeline_guardian.collect.session.problems import Problem
+from pipeline_guardian.collect.session.faults import ConnectionLost, Problem, Refused, Unreachable
 from pipeline_guardian.collect.session.slots import Slot, filled
 from pipeline_guardian.collect.statements import ROW_STATEMENTS, SESSION
 from pipeline_guardian.evidence.datasets.sources import SqlTemplate
@@ -16,9 +16,11 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.sql.tokens import tokenize
 
 ResultRow = dict[str, Any]
+T = TypeVar("T")
+R = TypeVar("R")
 
 STATEMENTS = (*ROW_STATEMENTS, *ROLLUP_STATEMENTS)
-AT_ONCE = 6
+_AT_ONCE = 6
 # The first columns of each statement name the object. Without them a row means nothing.
 _ESSENTIAL = 3
 _INVALID_IDENTIFIER = regex(r"invalid identifier '(?:\w+\.)?(\w+)'", re.IGNORECASE)
@@ -31,10 +33,19 @@ def check_read_only(sql: str) -> None:
         raise ValueError("the gate passes only a single SELECT or SHOW")
 
 
+def in_parallel(work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
+    """These threads are daemons, unlike an executor's, so Ctrl-C does not wait for a statement that hangs."""
+    inputs = list(inputs)
+    if not inputs:
+        return []
+    with ThreadPool(min(len(inputs), _AT_ONCE)) as pool:
+        return pool.map(work, inputs, chunksize=1)
+
+
 class Gate:
     def __init__(self, send: Callable[[str], list[ResultRow]]) -> None:
         self._send = send
-        self._turns = threading.BoundedSemaphore(AT_ONCE)
+        self._turns = threading.BoundedSemaphore(_AT_ONCE)
         self.missing_columns: dict[SqlTemplate, set[str]] = defaultdict(set)
         self._counting = threading.Lock()
         self._closed: str | None = None
@@ -45,10 +56,13 @@ class Gate:
     def close(self, reason: str) -> None:
         self._closed = self._closed or reason
 
-    def run(self, statement: SqlTemplate, **slots: Slot) -> list[ResultRow]:
-        return self.run_batch(statement, [slots])
+    def read_session(self) -> ResultRow:
+        try:
+            return self.run(SESSION)[0]
+        except Refused as refusal:
+            raise ConnectionLost(f"the session cannot run a statement (error {refusal.code})") from None
 
-    def run_batch(self, statement: SqlTemplate, calls: Sequence[Mapping[str, Slot]]) -> list[ResultRow]:
+    def run(self, statement: SqlTemplate, *calls: Mapping[str, Slot]) -> list[ResultRow]:
         """Raises Refused when this statement failed, and ConnectionLost when no other can succeed."""
         if statement not in STATEMENTS:
             raise ValueError("the gate passes only listed statements")
@@ -56,7 +70,7 @@ class Gate:
         while True:
             left_out = set(missing)
             try:
-                return self._pass(statement, filled(statement, calls, left_out))
+                return self._pass(statement, filled(statement, calls or [{}], left_out))
             except Refused as refusal:  # an older account may lack a newer column
                 column = found[1].lower() if (found := _INVALID_IDENTIFIER.search(refusal.message)) else None
                 if column not in statement.columns[_ESSENTIAL:] or column in left_out:

@@ -38,10 +38,6 @@ def window(bounds: tuple[Instant, Instant]) -> dict[str, Slot]:
     return {"start": time(bounds[0]), "end": time(bounds[1])}
 
 
-def number(value: int) -> Slot:
-    return Slot(str(int(value)))
-
-
 def within(container: Name) -> Slot:
     """The account, a database or a schema."""
     return Slot(["ACCOUNT", f"DATABASE {identifier(container)}", f"SCHEMA {identifier(container)}"][len(container)])
@@ -70,8 +66,16 @@ def in_databases(databases: Collection[str] | None) -> dict[str, Slot]:
     return {"everywhere": Slot("TRUE" if databases is None else "FALSE"), "databases": texts(databases or ())}
 
 
+def by_database(names: Collection[Name]) -> list[dict[str, Slot]]:
+    """One call for each database, with the last parts of its names."""
+    return [
+        {"database": name((database,)), "names": texts({full[-1] for full in names if full[0] == database})}
+        for database in sorted({full[0] for full in names})
+    ]
+
+
 def filled(statement: SqlTemplate, calls: Sequence[Mapping[str, Slot]], without: Collection[str] = ()) -> str:
     """The statement's text. Several calls become one batch."""
     columns = ", ".join(column for column in statement.columns if column not in without)
-    values = ({key: slot.sql for key, slot in slots.items()} for slots in calls)
-    return "\nUNION ALL ".join(statement.template.format(columns=columns, **each) for each in values)
+    batch = ({key: slot.sql for key, slot in call.items()} for call in calls)
+    return "\nUNION ALL ".join(statement.template.format(columns=columns, **values) for values in batch)

@@ -18,7 +18,7 @@ from pipeline_guardian.evidence.formats.compression import (
     files_in_zip,
     unpacked,
 )
-from pipeline_guardian.evidence.formats.documents import Named, could_not_be_read
+from pipeline_guardian.evidence.formats.documents import NamedInput, could_not_be_read
 from pipeline_guardian.evidence.formats.envelopes import is_another_graph
 from pipeline_guardian.evidence.formats.exports import (
     MARKUP,
@@ -96,7 +96,7 @@ def _all_of(content: bytes, _: int) -> bytes:
     return content
 
 
-def read_folder(name: str, given: Sequence[File]) -> list[Named]:
+def read_folder(name: str, given: Sequence[File]) -> list[NamedInput]:
     of_a_project = {file.name: _of_a_project(file) for file in given}
     files = [inner for file in given for inner in _opened(file)]
     if not any(of_a_project.values()):  # beside scripts, those in an archive are a copy or a build
@@ -126,24 +126,24 @@ def _opened(file: File) -> list[File]:
     return [file]
 
 
-def _is_a_result(document: Named | None) -> bool:
+def _is_a_result(document: NamedInput | None) -> bool:
     return document is not None and not isinstance(document.value, NotRead) and not tool_that_wrote(document.value)
 
 
-def _of_a_project(file: File) -> Named | None:
+def _of_a_project(file: File) -> NamedInput | None:
     kind = kind_of_file(file.path)
     try:
         if kind is FileKind.SQL:
-            return Named(file.name, {"sql_files": {file.name: decode_text(_bytes(file)) if file.size else ""}})
+            return NamedInput(file.name, {"sql_files": {file.name: decode_text(_bytes(file)) if file.size else ""}})
         if kind is FileKind.CODE and file.size <= LARGEST_CODE:
             found = definitions_in(file.name, file.read(-1).decode(errors="replace"))
-            return found and Named(file.name, found)
+            return found and NamedInput(file.name, found)
     except (OSError, EvidenceError) as error:
         return _unreadable(file, error)
     return None
 
 
-def _as_evidence(file: File, *, in_a_repository: bool) -> Named | None:
+def _as_evidence(file: File, *, in_a_repository: bool) -> NamedInput | None:
     kind, suffix = kind_of_file(file.path), _unpacked_path(file).suffix.lower()
     is_data = kind is FileKind.DATA
     # Such as history.csv.1 or results.bak. Beside scripts, it would be a program in some other language.
@@ -154,14 +154,14 @@ def _as_evidence(file: File, *, in_a_repository: bool) -> Named | None:
         if suffix in WORKBOOKS:
             value = json_or_text(_bytes(file))
             is_wanted = not (in_a_repository and isinstance(value, str)) or _a_sheet_looks_like_evidence(str(value))
-            return Named(file.name, value) if is_wanted else None
+            return NamedInput(file.name, value) if is_wanted else None
         head = _head(file)
         is_a_script = suffix in ("", ".txt") and holds_ddl(head)
         is_tried = is_data and not in_a_repository and (file.size <= _SMALL or is_named_after_a_result(file.path))
         if not (looks_like_evidence(head) or is_a_script or is_tried):
             return None
         value = json_or_text(_bytes(file)) if file.size else ""
-        return None if in_a_repository and is_another_graph(value) else Named(file.name, value)
+        return None if in_a_repository and is_another_graph(value) else NamedInput(file.name, value)
     except (OSError, EvidenceError) as error:
         may_be_anything = may_be_data or not file.path.suffix or (in_a_repository and suffix in WORKBOOKS)
         return None if may_be_anything and isinstance(error, EvidenceError) else _unreadable(file, error)
@@ -171,7 +171,7 @@ def _a_sheet_looks_like_evidence(text: str) -> bool:
     return any(looks_like_evidence(sheet[:HEAD]) for sheet in text.split(END_OF_SHEET))
 
 
-def _as_unread_export(file: File, *, in_a_repository: bool, beside_results: bool) -> Named | None:
+def _as_unread_export(file: File, *, in_a_repository: bool, beside_results: bool) -> NamedInput | None:
     """A repository has data and archives of its own. There, one counts only if something says that it is evidence."""
     path, kind = _unpacked_path(file), kind_of_file(file.path)
     if is_skipped(file.path) or (in_a_repository and only_illustrates(file.path)):
@@ -209,7 +209,7 @@ def _bytes(file: File) -> bytes:
     return file.read(-1)
 
 
-def _unreadable(file: File, error: OSError | EvidenceError) -> Named:
-    return Named(
+def _unreadable(file: File, error: OSError | EvidenceError) -> NamedInput:
+    return NamedInput(
         file.name, could_not_be_read(file.name, f"{error.strerror}." if isinstance(error, OSError) else str(error))
     )

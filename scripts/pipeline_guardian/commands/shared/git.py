@@ -11,7 +11,7 @@ from pipeline_guardian.commands.shared.errors import CommandError
 from pipeline_guardian.commands.shared.folders import File, read_folder
 from pipeline_guardian.commands.shared.inputs import read_text
 from pipeline_guardian.commands.shared.output import note
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.pastes.decoding import decode_text
 from pipeline_guardian.evidence.formats.tool_outputs import NotRead, Tool
 from pipeline_guardian.evidence.privacy.labels import safe_label
@@ -61,14 +61,14 @@ class Branch:
             raise CommandError(f"--git-diff: this repository has no commit {base!r}. In CI, fetch it first.") from None
         self._fork = _git("merge-base", self._base, "HEAD").decode().strip()
 
-    def deployed(self) -> list[Named]:
+    def deployed(self) -> list[NamedInput]:
         files = self._files_at(self._base)
         is_empty = not any(kind_of_file(file.path) is FileKind.SQL for file in files)
-        return [Named(self._name, {"sql_files": {"(none)": ""}})] if is_empty else read_folder(self._name, files)
+        return [NamedInput(self._name, {"sql_files": {"(none)": ""}})] if is_empty else read_folder(self._name, files)
 
-    def changes(self, *, has_a_plan: bool) -> list[Named]:
+    def changes(self, *, has_a_plan: bool) -> list[NamedInput]:
         earlier = {file.name: file for file in self._files_at(self._fork)}
-        documents: list[Named] = []
+        documents: list[NamedInput] = []
         for old, new in self._changed_paths():
             kind = kind_of_file(_as_it_is_read(new or old))
             if kind is FileKind.SQL and is_an_undo_migration(new or old):
@@ -76,7 +76,7 @@ class Branch:
             elif kind is FileKind.SQL:
                 now = {new: read_text(str(self._top / new))} if new else {}
                 was = {new or old: decode_text(earlier[old].read(-1))} if old in earlier and earlier[old].size else {}
-                documents.append(Named(new or old, {"sql_files": now, "earlier_sql_files": was}))
+                documents.append(NamedInput(new or old, {"sql_files": now, "earlier_sql_files": was}))
             elif kind is FileKind.CODE:
                 versions = [
                     (self._top / new).read_bytes() if new else b"",
@@ -86,7 +86,7 @@ class Branch:
                 if found and found.answered_by in _REMEDIES and not (has_a_plan and found.answered_by):
                     problem = "These changed files define Snowflake objects in a form that was not evaluated"
                     documents.append(
-                        Named(new or old, NotRead(Gap(problem, _REMEDIES[found.answered_by], found.gap.subject)))
+                        NamedInput(new or old, NotRead(Gap(problem, _REMEDIES[found.answered_by], found.gap.subject)))
                     )
         return documents
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pipeline_guardian.commands.shared.errors import CommandError
 from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.evidence.formats.compression import COMPRESSED_SUFFIX, LARGEST, TOO_LARGE
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.pastes.decoding import decode_text, json_or_text
 from pipeline_guardian.evidence.formats.receipt import is_receipt
 from pipeline_guardian.model.evidence import EvidenceError
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _STANDARD_INPUT = "-"
 
 
-def _note_age(document: Named) -> None:
+def _note_age(document: NamedInput) -> None:
     """The report never reads the clock, so an old receipt is called old here."""
     value = document.value if isinstance(document.value, dict) else {}
     receipt = value.get("collector_receipt", value)
@@ -32,7 +32,7 @@ def _note_age(document: Named) -> None:
             note(f"{document.name}: the receipt is {spoken(age)} {'old' if age >= 0 else 'ahead of this clock'}.")
 
 
-def read_inputs(paths: list[str]) -> list[Named]:
+def read_inputs(paths: list[str]) -> list[NamedInput]:
     if not paths and (sys.stdin is None or sys.stdin.isatty()):
         raise CommandError("no evidence was given. Name a file or a folder, or pipe it in.")
     documents = [document for path in paths or [_STANDARD_INPUT] for document in _read_path(path)]
@@ -41,7 +41,7 @@ def read_inputs(paths: list[str]) -> list[Named]:
     return documents
 
 
-def _read_path(path: str) -> list[Named]:
+def _read_path(path: str) -> list[NamedInput]:
     if path == _STANDARD_INPUT or not Path(path).is_dir():
         return read_file(path)
     from pipeline_guardian.commands.shared.folders import files_in, read_folder
@@ -49,7 +49,7 @@ def _read_path(path: str) -> list[Named]:
     return read_folder(path, list(files_in(path)))
 
 
-def read_file(path: str) -> list[Named]:
+def read_file(path: str) -> list[NamedInput]:
     """A zip archive is read as the folder that it holds."""
     if not path.lower().endswith(".zip"):
         return [read_document(path)]
@@ -82,7 +82,7 @@ def _name(path: str) -> str:
     return "standard input" if path == _STANDARD_INPUT else path
 
 
-def read_document(path: str) -> Named:
+def read_document(path: str) -> NamedInput:
     if COMPRESSED_SUFFIX.sub("", path.lower()).endswith(".sql"):
-        return Named(path, {"sql_files": {path: read_text(path)}})
-    return Named(_name(path), _read(path, json_or_text))
+        return NamedInput(path, {"sql_files": {path: read_text(path)}})
+    return NamedInput(_name(path), _read(path, json_or_text))

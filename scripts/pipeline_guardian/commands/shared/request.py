@@ -10,7 +10,7 @@ from pipeline_guardian.answers.diagnose import report_of
 from pipeline_guardian.commands.shared.inputs import read_inputs
 from pipeline_guardian.commands.shared.live import LiveAccount, add_live_arguments, live_account_if_any, read_name
 from pipeline_guardian.commands.shared.settings import add_reading_arguments, settings_of
-from pipeline_guardian.evidence.formats.documents import Named
+from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import Report
 
@@ -21,7 +21,7 @@ Names = list[str] | None
 
 
 class Request(Struct):
-    documents: list[Named]
+    documents: list[NamedInput]
     live: LiveAccount | None
     settings: dict[str, Any]
     as_of: str | None
@@ -35,10 +35,10 @@ class Request(Struct):
         if self.live:
             self.live = replace(self.live, scope=replace(self.live.scope, **changes))
 
-    def evidence(self, about_to_change: "ChangedObjects | None" = None) -> list[Named]:
+    def evidence(self, about_to_change: "ChangedObjects | None" = None) -> list[NamedInput]:
         """The documents, which gain a receipt the first time if a connection was named."""
         if self.live:
-            self.documents.append(Named("the receipt", self.live.collect(about_to_change)))
+            self.documents.append(NamedInput("the receipt", self.live.collect(about_to_change)))
             self.live = None
         return self.documents
 
@@ -49,7 +49,7 @@ class Request(Struct):
 class Session(Protocol):
     """What a tool may ask of the MCP server, which reads only the folders and connections that it was started with."""
 
-    def read(self, path: str, read_file: Callable[[str], list[Named]]) -> list[Named]: ...
+    def read(self, path: str, read_file: Callable[[str], list[NamedInput]]) -> list[NamedInput]: ...
 
     def request(
         self,
@@ -61,7 +61,7 @@ class Session(Protocol):
         databases: Names = None,
         since: str = "",
         as_of: str = "",
-        default: Sequence[Named] = (),
+        default: Sequence[NamedInput] = (),
     ) -> Request:
         """`default` is the evidence if none is given."""
 

@@ -4,25 +4,20 @@ import json
 import os
 import time
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from pipeline_guardian.answers.diagnose import facts_of, readable_errors
 from pipeline_guardian.answers.endings import Endings
 from pipeline_guardian.answers.focus import focus
 from pipeline_guardian.answers.report import build_report
-from pipeline_guardian.answers.saved_reports import read_report
+from pipeline_guardian.answers.saved_reports import read_state
 from pipeline_guardian.commands.shared.errors import CommandError, as_command_error
 from pipeline_guardian.commands.shared.inputs import read_document
 from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.commands.shared.private_files import check_writable, write_privately
 from pipeline_guardian.commands.shared.request import request_of
 from pipeline_guardian.commands.shared.settings import settings_of
-from pipeline_guardian.evidence.formats.envelopes import is_report
 from pipeline_guardian.evidence.formats.settings import read_settings
-from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import without_secrets
 from pipeline_guardian.model.notifications import State
 from pipeline_guardian.model.objects import Object
@@ -94,7 +89,7 @@ class ScheduledCheck:
     def _deliver(self) -> None:
         """Saved first, so that a run that is killed while it posts repeats a message, and loses none."""
         self._save()
-        if not any(ledger.undelivered for ledger in self._state.ledgers):
+        if not any(ledger.undelivered for ledger in self._state.receivers):
             return
         try:
             for problem in self._notifier.deliver():
@@ -116,14 +111,8 @@ def _too_old(facts: Facts, now: Instant) -> str | None:
 
 
 def _read_state(path: Path) -> State:
-    """A saved report will do for a start, and so will a file that is missing or empty."""
     if not path.exists() or not path.stat().st_size:
         return State()
-    value = read_document(str(path)).value
-    if is_report(value):
-        return State(report=read_report(value, str(path)))
-    check_well_formed(value, f"{path}: ")
-    with suppress(msgspec.ValidationError):
-        if isinstance(value, dict) and "state_version" in value:
-            return msgspec.convert(value, State)
+    if state := read_state(read_document(str(path)).value, str(path)):
+        return state
     raise CommandError(f"{path}: --state did not write this file, so it was left alone. Move it, or name another.")

@@ -9,8 +9,8 @@ from pipeline_guardian.commands.shared.errors import CommandError
 from pipeline_guardian.commands.shared.inputs import read_text
 from pipeline_guardian.commands.shared.pseudonym_key import stored_key
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.evidence.formats.schemas import NESTED_TOO_DEEPLY
 from pipeline_guardian.evidence.formats.settings import read_settings
-from pipeline_guardian.evidence.formats.well_formed import NESTED_TOO_DEEPLY
 
 _FILE = "pipeline-guardian.toml"
 

@@ -1,13 +1,16 @@
-"""The changes that listings date, where no statement shows them: what was created, dropped or altered, and when."""
+"""The changes that listings and task versions date, where no statement shows them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
-from pipeline_guardian.evidence.intake import Intake, own_name
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.rows import Row, own_name
 from pipeline_guardian.model.changes import Action, Change, Domain, Event
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import MINUTE, Instant
+from pipeline_guardian.sql.masking.display import displayed
+from pipeline_guardian.sql.tokens import Type, tokenize
 
 
 def described_table(row: Row) -> Name:
@@ -19,13 +22,7 @@ def described_table(row: Row) -> Name:
 
 def definition_events(intake: Intake) -> Iterator[Event]:
     """Of the objects in the graph, `created_on` is already known."""
-    details = (
-        row
-        for part in intake.parts_of("tables")
-        for each in part.batches
-        if each.has("dropped_on", "table_name")
-        for row in each
-    )
+    details = (row for batch in intake.batches("tables") if batch.has("dropped_on", "table_name") for row in batch)
     for row in (*details, *intake.rows_with("table_details", "table_name")):
         yield from _of_a_table(row)
     yield from _dropped_columns(intake)
@@ -42,10 +39,8 @@ def definition_events(intake: Intake) -> Iterator[Event]:
 def _of_a_table(row: Row) -> Iterator[Event]:
     domain = Domain.VIEW if "VIEW" in (row.word("table_type") or "") else Domain.TABLE
     base = Change(Action.CREATE, domain, described_table(row))
-    created, dropped = (
-        row.time(row.first_filled("created", "created_on")),
-        row.time(row.first_filled("deleted", "dropped_on")),
-    )
+    created = row.time(row.first_filled("created", "created_on"))
+    dropped = row.time(row.first_filled("deleted", "dropped_on"))
     last_ddl, by = row.time("last_ddl"), row.object_name("last_ddl_by")
 
     def is_last_ddl(at: Instant | None) -> bool:
@@ -88,3 +83,32 @@ def _dropped_columns(intake: Intake) -> Iterator[Event]:
 
 def stage_integrations(intake: Intake) -> dict[Name, str]:
     return {own_name(row): name for row in intake.rows("stages") if (name := row.object_name("storage_integration"))}
+
+
+def _meaning(row: Row, column: str) -> list[object]:
+    """Without its comments, its layout, and the case of its names."""
+    return [token.parts if token.type is Type.NAME else token.text for token in tokenize(row.text(column) or "")]
+
+
+def version_events(intake: Intake) -> Iterator[Event]:
+    versions: dict[Name, list[Row]] = {}
+    for row in intake.rows_with("task_versions", "name", "graph_version_created_on", "definition"):
+        versions.setdefault(own_name(row), []).append(row)
+    for name, rows in versions.items():
+        rows.sort(key=lambda row: (row.time("graph_version_created_on") or 0.0, row.number("graph_version") or 0.0))
+        for earlier, later in pairwise(rows):
+            yield from _differences(name, earlier, later)
+
+
+def _differences(name: Name, earlier: Row, later: Row) -> Iterator[Event]:
+    at, by = later.time("graph_version_created_on"), later.object_name("graph_version_created_by_user")
+    if at is None:
+        return
+    for column in ("definition", "condition_text"):
+        if earlier.text(column) != later.text(column) and _meaning(earlier, column) != _meaning(later, column):
+            statement = displayed(later.text(column) or "") or None
+            yield Event(Change(Action.EDIT, Domain.TASK, name), at, "task_versions", by, statement=statement)
+            break
+    if (warehouse := later.object_name("warehouse_name")) != earlier.object_name("warehouse_name"):
+        change = Change(Action.SET_WAREHOUSE, Domain.TASK, name, other=(warehouse,) if warehouse else None)
+        yield Event(change, at, "task_versions", by)

@@ -32,11 +32,8 @@ def _name(row: Row, domain: Domain) -> Name:
 
 def grant_in(row: Row) -> Grant | None:
     """None for a kind of object that no pipeline uses."""
-    domain, privilege, role = (
-        _domain(row.word("granted_on") or ""),
-        row.word("privilege"),
-        row.object_name("grantee_name"),
-    )
+    domain = _domain(row.word("granted_on") or "")
+    privilege, role = row.word("privilege"), row.object_name("grantee_name")
     if not (domain and privilege and role) or row.word("granted_to") in ("USER", "SHARE"):
         return None
     return Grant(privilege.replace("_", " "), domain, _name(row, domain), role.strip('"'))

@@ -1,10 +1,10 @@
 """Reads QUERY_HISTORY and LOCK_WAIT_HISTORY. No statement is parsed here, since few of them will matter."""
 
-from pipeline_guardian.evidence.batches import Batch, ColumnReader, records
+from pipeline_guardian.evidence.batches import Batch, ColumnReader, named_tuples
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import safe_labels
 from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.activity import Context, LockWait, Query
+from pipeline_guardian.model.activity import LockWait, Query, QueryContext
 from pipeline_guardian.model.changes import warehouse_size
 
 _OF_A_CONTEXT = (
@@ -20,9 +20,9 @@ def _succeeded(row: Row) -> bool | None:
     return True if status.startswith("SUCCE") else None
 
 
-def _context(row: Row) -> Context:
+def _context(row: Row) -> QueryContext:
     database, schema = row.text("database_name"), row.text("schema_name")
-    return Context(
+    return QueryContext(
         succeeded=_succeeded(row),
         scope=(database, schema or "") if database else (schema,) if schema else (),
         user=row.object_name("user_name"),
@@ -40,9 +40,9 @@ def _sessions(batch: Batch) -> list[str | None]:
 def read_queries(intake: Intake) -> list[Query]:
     queries: list[Query] = []
     contexts = ColumnReader(_context, *_OF_A_CONTEXT)
-    for batch in (batch for part in intake.parts_of("query_history") for batch in part.batches):
+    for batch in intake.batches("query_history"):
         intake.needs_columns(batch, "query_history", "query_text", "start_time")
-        queries += records(
+        queries += named_tuples(
             Query,
             id=safe_labels(batch.texts("query_id")),
             source=batch.texts("query_text"),
@@ -64,8 +64,8 @@ def read_queries(intake: Intake) -> list[Query]:
 def read_lock_waits(intake: Intake) -> dict[str, LockWait]:
     waits: dict[str, LockWait] = {}
     for row in intake.rows_with("lock_waits", "query_id", "blocker_queries"):
-        blockers = (row.nested("blocker_queries", each).label("query_id") for each in row.items("blocker_queries"))
+        blockers = (row.nested("blocker_queries", query).label("query_id") for query in row.items("blocker_queries"))
         if query_id := row.label("query_id"):
             table = row.exact_name("database_name", "schema_name", "object_name")
-            waits[query_id] = LockWait(query_id, table, row.time("acquired_at"), tuple(filter(None, blockers)))
+            waits[query_id] = LockWait(table, row.time("acquired_at"), tuple(filter(None, blockers)))
     return waits

@@ -20,3 +20,5 @@ REPLICA_DATABASES = Dataset(
     occasional=True,
 )
 HISTORY_ROLLUPS = Dataset("history_rollups", "pipeline-guardian collect", needs=(), activity=(), filterable=False)
+
+DECLARED = (REPLICA_DATABASES, HISTORY_ROLLUPS)

@@ -224,3 +224,8 @@ LOCK_WAITS = _explaining(
     view_latency=3 * HOUR,
     subject=("database_name", "schema_name", "object_name"),
 )
+
+DECLARED = (
+    *(WAREHOUSE_EVENTS, QUERY_HISTORY, COLUMNS, GRANTS, TABLE_DETAILS, TASK_VERSIONS),
+    *(WAREHOUSES, RESOURCE_MONITORS, LOCK_WAITS),
+)

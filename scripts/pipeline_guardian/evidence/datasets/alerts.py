@@ -75,3 +75,5 @@ ALERT_HISTORY = Dataset(
     optional=True,
     occasional=True,
 )
+
+DECLARED = (ALERT_HISTORY, ALERTS)

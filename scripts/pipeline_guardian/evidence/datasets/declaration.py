@@ -1,12 +1,16 @@
 """What a dataset's declaration says."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cached_property
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct, field
 
 from pipeline_guardian.evidence.datasets.sources import SqlTemplate
+from pipeline_guardian.evidence.rows import Row, own_name
+from pipeline_guardian.model.failures import Failure
+from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Seconds
@@ -40,13 +44,39 @@ class Holds(Enum):
     ANYTHING = "never kept"
 
 
+ObjectT = TypeVar("ObjectT", bound=Object)
 Columns = Mapping[str, Holds]
 OWN_NAME: Columns = {"name": Holds.NAME, "database_name": Holds.NAME, "schema_name": Holds.NAME}
+# What the Account Usage inventories, and people's own queries, call an object's name.
+ALIASES = {
+    **dict.fromkeys(("task_name", "stream_name", "dynamic_table_name"), "name"),
+    **dict.fromkeys(("task_database", "stream_database", "database"), "database_name"),
+    **dict.fromkeys(("task_schema", "stream_schema", "schema"), "schema_name"),
+}
 
 
 def unused(names: str) -> Columns:
     """Columns that only help to recognise a result."""
     return dict.fromkeys(names.split(), Holds.ANYTHING)
+
+
+class ReadingContext(Protocol):
+    """What a dataset's reader may ask of the intake. An error's text must pass through it, to be redacted."""
+
+    def failure(self, code: str | None, message: str | None, /) -> Failure: ...
+    def failure_if_any(self, message: str | None) -> Failure | None: ...
+    def newest(self, rows: list[Row], name: Name) -> Row: ...
+    def not_understood(self, what: str, value: str | None, name: Name, query: str) -> None: ...
+
+
+class Reader:
+    """`read` is given each object of this kind that has rows, and those rows. It returns the object, filled in."""
+
+    def __init__(self, kind: type[ObjectT], read: Callable[[ObjectT, list[Row], ReadingContext], ObjectT]) -> None:
+        if not hasattr(kind, "kind"):
+            raise ValueError(f"{kind.__name__} stands for several kinds of object, and a reader has one")
+        self.kind: type[Object] = kind
+        self.read: Callable[[Any, list[Row], ReadingContext], Any] = read
 
 
 class Dataset(Struct, frozen=True, dict=True):
@@ -72,6 +102,8 @@ class Dataset(Struct, frozen=True, dict=True):
     # Unless the collector has a way of its own, it fetches the rows whose `subject` is such an object in scope.
     fetched_for: type[Object] | None = None
     subject: tuple[str, str, str] = ("database_name", "schema_name", "name")
+    # It puts the rows on the objects that their `subject` names. Without one, code elsewhere must ask for the rows.
+    reader: Reader | None = None
     # What goes unchecked without it. Empty when nothing does, or when a rule says so for the object concerned.
     needed_for: str = ""
     inventory: bool = False
@@ -105,6 +137,13 @@ class Dataset(Struct, frozen=True, dict=True):
     @property
     def has_a_default_limit(self) -> bool:
         return self.live is not None and "RESULT_LIMIT" in self.live.template
+
+    def subject_in(self, row: Row, noun: str) -> Name:
+        if (last := self.subject[-1]) == "name":
+            return own_name(row)
+        # In a paste, some columns have been given their usual names.
+        columns = (column if row.has(column) else ALIASES.get(column, column) for column in self.subject)
+        return row.exact_name(*columns) or row.refuse(last, f"the row names no {noun}. Include {last.upper()}.")
 
     def with_columns(self, statement: SqlTemplate) -> SqlTemplate:
         names_its_own = "{columns}" not in statement.template and not statement.is_a_listing

@@ -103,3 +103,5 @@ STATUS = Dataset(
     live=table_function("dynamic_status", "DYNAMIC_TABLES", f"RESULT_LIMIT => {RESULT_LIMIT}", _MONITOR),
     activity=("latest_data_timestamp",),
 )
+
+DECLARED = (DYNAMIC_TABLES, REFRESH_HISTORY, GRAPH_HISTORY, STATUS)

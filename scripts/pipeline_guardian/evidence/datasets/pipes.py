@@ -1,16 +1,16 @@
-"""Pipes, their stages, and the files that were loaded."""
+"""Pipes, their status, and the files that were loaded."""
 
-from pipeline_guardian.evidence.datasets.declaration import OWN_NAME, Dataset, Holds, unused
+from pipeline_guardian.evidence.datasets.declaration import OWN_NAME, Dataset, Holds
 from pipeline_guardian.evidence.datasets.sources import (
     A_DAY_AGO,
+    MONITOR_EXECUTION,
+    SEE_TABLES,
     SqlTemplate,
     account_view,
     in_window,
     show,
     table_function,
 )
-from pipeline_guardian.evidence.datasets.tables import SEE_TABLES
-from pipeline_guardian.evidence.datasets.tasks import MONITOR_EXECUTION
 from pipeline_guardian.model.times import HOUR
 
 PIPES = Dataset(
@@ -92,11 +92,5 @@ COPY_HISTORY = Dataset(
     needed_for="failed, partial and repeated loads",
     activity=("last_load_time", "pipe_received_time"),
 )
-STAGES = Dataset(
-    "stages",
-    "SHOW STAGES IN ACCOUNT",
-    collected={**OWN_NAME, "url": Holds.PATH, "created_on": Holds.TIME, "storage_integration": Holds.NAME},
-    also=unused("has_credentials has_encryption_key region cloud notification_channel"),
-    live=show("stages", "none that is read-only, so stages are optional", pages=False),
-    optional=True,
-)
+
+DECLARED = (PIPES, PIPE_STATUS, COPY_HISTORY)

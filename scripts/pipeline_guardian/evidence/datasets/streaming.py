@@ -1,7 +1,15 @@
 """Snowpipe Streaming's channels, and the events that Snowflake logs about them and about pipes."""
 
 from pipeline_guardian.evidence.datasets.declaration import OWN_NAME, Dataset, Holds, unused
-from pipeline_guardian.evidence.datasets.sources import A_DAY_AGO, VIEWS, SqlTemplate, account_view, in_window, show
+from pipeline_guardian.evidence.datasets.sources import (
+    A_DAY_AGO,
+    SEE_TABLES,
+    VIEWS,
+    SqlTemplate,
+    account_view,
+    in_window,
+    show,
+)
 
 CHANNELS = Dataset(
     "channels",
@@ -17,7 +25,7 @@ CHANNELS = Dataset(
     also=unused("client_sequencer row_sequencer"),
     needs=(),
     marks=("offset_token", "client_sequencer", "row_sequencer", "parent_domain"),
-    live=show("channels", "GRANT REFERENCES ON ALL TABLES IN DATABASE <database>", pages=False),
+    live=show("channels", SEE_TABLES, pages=False),
     optional=True,
     occasional=True,
 )
@@ -98,3 +106,5 @@ EVENTS = Dataset(
     optional=True,
     occasional=True,
 )
+
+DECLARED = (CHANNELS, CHANNEL_HISTORY, EVENTS)

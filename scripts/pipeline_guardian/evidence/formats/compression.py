@@ -49,8 +49,8 @@ def files_in_zip(data: bytes) -> Iterator[tuple[str, bytes]]:
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            entries = [each for each in archive.infolist() if not each.filename.endswith("/")]
-            check_size(sum(each.file_size for each in entries), len(data))
+            entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
+            check_size(sum(entry.file_size for entry in entries), len(data))
             for entry in entries:
                 # The library bounds what it unpacks only for these two methods.
                 if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

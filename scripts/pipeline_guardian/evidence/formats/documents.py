@@ -10,9 +10,8 @@ from msgspec import Struct, field
 
 from pipeline_guardian.evidence.batches import Batch, batches_of
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
-from pipeline_guardian.evidence.formats.envelopes import ENVELOPES, is_envelope, is_report
+from pipeline_guardian.evidence.formats.envelopes import ENVELOPES, check_envelope, is_envelope, is_report
 from pipeline_guardian.evidence.formats.receipt import check_receipt, is_receipt
-from pipeline_guardian.evidence.formats.schemas import check_envelope
 from pipeline_guardian.evidence.formats.tool_outputs import Artifact, NotRead, Tool, records, tool_that_wrote
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.evidence.rows import Origin, Row, keyed_index
@@ -26,7 +25,7 @@ from pipeline_guardian.model.timestamps import TimeFormat
 if TYPE_CHECKING:
     from pipeline_guardian.evidence.formats.pastes.reader import Paste
 
-NOT_EVIDENCE = (
+_NOT_EVIDENCE = (
     "this is not evidence. Give a result of Snowflake's with its header, as JSON, CSV or a table:"
     " pipeline-guardian collect --print-sql prints the statements."
 )
@@ -34,7 +33,7 @@ _CREATES = regex(r"^[ \t]*+CREATE\s[\w\s]{0,40}?(?:TASK|STREAM|PIPE|TABLE|VIEW|P
 _MAY_KEEP_A_RESULT = regex(r"--|//|/\*|executionState")
 
 
-class Named(NamedTuple):
+class NamedInput(NamedTuple):
     """A document, with the name that errors call it by."""
 
     name: str
@@ -86,67 +85,64 @@ class Document(Struct):
 def open_documents(value: object, settings: Settings) -> list[Document]:
     """Accepts a document, a result or a paste, or a list of them to merge."""
     if isinstance(value, list) and value and all(map(_is_a_document, value)):
-        inputs = [item if isinstance(item, Named) else Named(f"input {n}", item) for n, item in enumerate(value, 1)]
-        prefixes = [f"{safe_label(each.name)}: " for each in inputs]
+        inputs = [
+            given if isinstance(given, NamedInput) else NamedInput(f"input {number}", given)
+            for number, given in enumerate(value, 1)
+        ]
         # A folder with a single file in it is that file.
         opener = _open_what_opens if len(inputs) > 1 else _open
-        documents = [
-            one for each, prefix in zip(inputs, prefixes, strict=True) for one in opener(each, prefix, settings)
-        ]
+        documents = [document for given in inputs for document in opener(given, _prefix(given), settings)]
+        first_prefix = _prefix(inputs[0])
     else:
-        prefixes, documents = [""], list(_open(Named("", value), "", settings))
+        first_prefix, documents = "", list(_open(NamedInput("", value), "", settings))
     documents += _results_in_scripts(documents, settings)
     if not any(document.form for document in documents):
-        located = next((gap for document in documents for gap in document.gaps if _is_located(gap)), None)
-        if located:
-            raise EvidenceError(
-                f"{located.subject}: {located.problem[0].lower()}{located.problem[1:]}. {located.remedy}"
-            )
-        refused = next(
-            (gap for document in documents for gap in document.gaps if gap.fails_gate and not gap.subject), None
-        )
-        raise EvidenceError(f"{refused.problem}. {refused.remedy}" if refused else prefixes[0] + NOT_EVIDENCE)
+        failing = [gap for document in documents for gap in document.gaps if gap.fails_gate]
+        if gap := next((gap for gap in failing if re.search(r"line \d+$", gap.subject)), None):
+            raise EvidenceError(f"{gap.subject}: {gap.problem[0].lower()}{gap.problem[1:]}. {gap.remedy}")
+        refused = next((gap for gap in failing if not gap.subject), None)
+        raise EvidenceError(f"{refused.problem}. {refused.remedy}" if refused else first_prefix + _NOT_EVIDENCE)
     return documents
+
+
+def _prefix(given: NamedInput) -> str:
+    return f"{safe_label(given.name)}: "
 
 
 def _results_in_scripts(documents: list[Document], settings: Settings) -> list[Document]:
     """A worksheet keeps results under its queries. In a repository that is given alone, they are only samples."""
-    scripts = [(path, text, each.incidental) for each in documents for path, text in each.sql_files.items()]
-    has_rows = any(each.parts or each.nodes for each in documents)
+    scripts = [(*file, document.incidental) for document in documents for file in document.sql_files.items()]
+    has_rows = any(document.parts or document.nodes for document in documents)
     is_a_review = not has_rows and any(_CREATES.search(text) for _, text, _ in scripts)
     found: list[Document] = []
     for path, text, incidental in scripts:
         if not _MAY_KEEP_A_RESULT.search(text):
             continue
-        from pipeline_guardian.evidence.formats.pastes.worksheets import results_kept_in
+        from pipeline_guardian.evidence.formats.pastes.reader import results_kept_in
 
-        paste = results_kept_in(
-            path, text, settings, only_samples=incidental and is_a_review, creates=bool(_CREATES.search(text))
-        )
+        creates = bool(_CREATES.search(text))
+        paste = results_kept_in(path, text, settings, only_samples=incidental and is_a_review, creates=creates)
         found += [_of_a_paste(paste, f"{path}: ")] if paste.datasets or paste.gaps else []
     return found
 
 
-def _is_a_document(item: object) -> bool:
-    return isinstance(item, Named | str) or is_envelope(item) or tool_that_wrote(item) is not None
+def _is_a_document(value: object) -> bool:
+    return isinstance(value, NamedInput | str) or is_envelope(value) or tool_that_wrote(value) is not None
 
 
 def _empty(prefix: str, form: str = "") -> Document:
     return Document(Row({}, {}, Origin(prefix), ""), None, form)
 
 
-def _open_what_opens(given: Named, prefix: str, settings: Settings) -> list[Document]:
+def _open_what_opens(given: NamedInput, prefix: str, settings: Settings) -> list[Document]:
     """One file of a folder does not stop the run."""
     try:
         return list(_open(given, prefix, settings))
     except EvidenceError as error:
         if not given.incidental:
             raise
-        return list(
-            _open(
-                given._replace(value=could_not_be_read(given.name, str(error).removeprefix(prefix))), prefix, settings
-            )
-        )
+        not_read = could_not_be_read(given.name, str(error).removeprefix(prefix))
+        return [replace(_empty(prefix), gaps=[not_read.gap])]
 
 
 def could_not_be_read(path: str, why: str) -> NotRead:
@@ -163,36 +159,26 @@ def _of_a_tool(tool: Tool, value: dict[str, Any], prefix: str) -> Document:
         if any(result.get("status") in ("error", "runtime error") for result in records(value, "results")):
             gap = Gap("A source failed dbt's freshness check, and was not judged, in", "See dbt's own output.", path)
         return replace(_empty(prefix), gaps=[gap])
-    return replace(
-        _empty(prefix, "Terraform" if tool is Tool.TERRAFORM else "dbt"), artifacts=[Artifact(tool, path, value)]
-    )
+    form = "Terraform" if tool is Tool.TERRAFORM else "dbt"
+    return replace(_empty(prefix, form), artifacts=[Artifact(tool, path, value)])
 
 
-def _is_located(gap: Gap) -> bool:
-    return gap.fails_gate and bool(re.search(r"line \d+$", gap.subject))
-
-
-def _open(given: Named, prefix: str, settings: Settings) -> Iterator[Document]:
+def _open(given: NamedInput, prefix: str, settings: Settings) -> Iterator[Document]:
     value = given.value
-    if isinstance(value, NotRead):
-        is_hidden = value.hides_objects
-        yield (
-            replace(_empty(prefix, "project files"), hidden=[value])
-            if is_hidden
-            else replace(_empty(prefix), gaps=[value.gap])
-        )
-        return
-    if isinstance(value, dict) and (tool := tool_that_wrote(value)):
+    if isinstance(value, NotRead) and value.hides_objects:
+        yield replace(_empty(prefix, "project files"), hidden=[value])
+    elif isinstance(value, NotRead):
+        yield replace(_empty(prefix), gaps=[value.gap])
+    elif isinstance(value, dict) and (tool := tool_that_wrote(value)):
         yield _of_a_tool(tool, value, prefix)
-        return
-    if isinstance(value, dict) and is_envelope(value):
+    elif isinstance(value, dict) and is_envelope(value):
         for document in _open_envelope(value, prefix, settings.time_format):
             yield replace(document, incidental=given.incidental)
-        return
-    yield from _open_paste(given, prefix, settings)
+    else:
+        yield from _open_paste(given, prefix, settings)
 
 
-def _open_paste(given: Named, prefix: str, settings: Settings) -> Iterator[Document]:
+def _open_paste(given: NamedInput, prefix: str, settings: Settings) -> Iterator[Document]:
     from pipeline_guardian.evidence.formats.pastes.reader import Paste, read_paste
 
     value = given.value
@@ -211,9 +197,8 @@ def _open_paste(given: Named, prefix: str, settings: Settings) -> Iterator[Docum
 
 def _of_a_paste(paste: "Paste", prefix: str) -> Document:
     head = paste.now or Row({}, {}, Origin(prefix), "")
-    document = Document(head, head.time("observed_at"), "paste" if paste.has_results else "", gaps=paste.gaps)
-    document.parts = [DatasetRows(dataset, origin, rows) for dataset, origin, rows in paste.datasets]
-    return document
+    parts = [DatasetRows(dataset, origin, rows) for dataset, origin, rows in paste.datasets]
+    return Document(head, head.time("observed_at"), "paste" if paste.has_results else "", parts=parts, gaps=paste.gaps)
 
 
 def _open_envelope(value: dict[str, Any], prefix: str, time_format: TimeFormat) -> Iterator[Document]:
@@ -222,7 +207,7 @@ def _open_envelope(value: dict[str, Any], prefix: str, time_format: TimeFormat) 
     if is_report(value):
         raise EvidenceError(f"{prefix}this is a report, not evidence. Give the evidence that it was made from.")
     if not isinstance(value, dict) or value.keys().isdisjoint(ENVELOPES):
-        raise EvidenceError(prefix + NOT_EVIDENCE)
+        raise EvidenceError(prefix + _NOT_EVIDENCE)
     check_envelope(value, prefix)
     if "collector_receipt" in value:
         inner = f"{prefix}collector_receipt."
@@ -273,10 +258,8 @@ def _dataset_rows(name: str, rows: Any, coverage: Row, prefix: str) -> DatasetRo
         since=window.time("start"),
         through=coverage.time("settled_through") or window.time("end"),
     )
-    status = coverage.text("status")
-    return DatasetRows(
-        name, origin, batches_of(rows, origin), status, coverage.word("source"), coverage.label("remedy")
-    )
+    status, batches = coverage.text("status"), batches_of(rows, origin)
+    return DatasetRows(name, origin, batches, status, coverage.word("source"), coverage.label("remedy"))
 
 
 def _rows(value: Any, origin: Origin) -> list[Row]:

@@ -83,7 +83,8 @@ class _Packer:
         batches = []
         for shape, positions in alike.items():
             keys = None if isinstance(shape, int) else shape
-            cells = (rows[each - start] if keys is None else rows[each - start].values() for each in positions)
+            own = [rows[position - start] for position in positions]
+            cells = own if keys is None else map(dict.values, own)
             places = positions if len(alike) > 1 else range(start, start + len(rows))
             batches.append((keys, PackedRows(zip(*cells, strict=True), places, self._unpacker)))
         if len(batches) == 1 and (keys := batches[0][0]):

@@ -45,31 +45,28 @@ def _compact(value: object) -> str:
 
 def _is_ours(receipt: dict[str, Any]) -> bool:
     hashes = receipt.get("sql_sha256")
-    known = (
-        isinstance(hashes, dict) and bool(hashes) and all(str(each) in SHIPPED_STATEMENTS for each in hashes.values())
-    )
-    return known and receipt.get("schema_version") == RECEIPT_VERSION and receipt.get("surface") == "pipeline"
+    if not (isinstance(hashes, dict) and hashes and SHIPPED_STATEMENTS.issuperset(map(str, hashes.values()))):
+        return False
+    return receipt.get("schema_version") == RECEIPT_VERSION and receipt.get("surface") == "pipeline"
 
 
 def check_receipt(receipt: dict[str, Any]) -> tuple[Integrity, list[Gap]]:
     """Its integrity, and the gaps that keep it from counting as complete."""
     integrity: Integrity = "verified"
-    problems = []
+    gaps = []
     if receipt.get("receipt_sha256") != digest(receipt):
-        integrity, problems = "mismatch", ["The receipt does not match its digest, so it changed after it was sealed"]
+        integrity = "mismatch"
+        gaps.append(Gap("The receipt does not match its digest, so it changed after it was sealed", _RECOLLECT))
     elif not _is_ours(receipt):
-        integrity, problems = (
-            "foreign",
-            ["The receipt is intact, but its statements are not ones that this version knows"],
-        )
-    gaps = [Gap(problem, _RECOLLECT) for problem in problems]
+        integrity = "foreign"
+        gaps.append(Gap("The receipt is intact, but its statements are not ones that this version knows", _RECOLLECT))
     if receipt.get("truncation_possible") or receipt.get("errors"):
         partial = Gap("The receipt is partial: it records errors or possible truncation", _RECOLLECT)
         coverage = receipt.get("coverage")
         lacking = [
             name
-            for name, known in (coverage.items() if isinstance(coverage, dict) else ())
-            if isinstance(known, dict) and known.get("status") in ("denied", "truncated")
+            for name, entry in (coverage.items() if isinstance(coverage, dict) else ())
+            if isinstance(entry, dict) and entry.get("status") in ("denied", "truncated")
         ]
         # Where it says which datasets, it casts no doubt on the others.
         gaps += [partial._replace(bears_on=f"`{name}`") for name in lacking] or [partial]

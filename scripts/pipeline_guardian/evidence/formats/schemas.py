@@ -1,55 +1,23 @@
-"""The JSON Schemas, and the run-time check of a document's envelope.
+"""Refuses a value that breaks a JSON Schema, in the words of the schema's descriptions, or that no file could hold.
 
 msgspec decides quickly that a value is right. Its errors may quote a secret, so the schema says what is wrong.
 """
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any
 
-import msgspec
+from pipeline_guardian.evidence.privacy.labels import safe_label
+from pipeline_guardian.model.evidence import EvidenceError
+from pipeline_guardian.model.patterns import regex
 
-from pipeline_guardian.evidence.formats.envelopes import ENVELOPES
-from pipeline_guardian.evidence.packed import PackedArray
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
-_Time = str | float | None
-
-
-class _Window(TypedDict, total=False):
-    start: _Time
-    end: _Time
-
-
-class _Coverage(TypedDict, total=False):
-    status: Literal["collected", "truncated", "denied", "skipped"]
-    source: str | None
-    collected_at: _Time
-    settled_through: _Time
-    window: _Window | None
-
-
-class _Table(TypedDict):
-    columns: list[str]
-    rows: list[Any]
-
-
-class _Receipt(TypedDict):
-    datasets: Any
-
-
-class _Envelope(TypedDict, total=False):
-    """It accepts nothing that evidence.schema.json refuses."""
-
-    observed_at: _Time
-    collected_at: _Time
-    evidence_source: str | None
-    datasets: dict[str, list[Any] | _Table]
-    coverage: dict[str, _Coverage]
-    collector_receipt: _Receipt
-    sql_files: dict[str, str]
-    receipt_sha256: str
-    nodes: list[Any]
-    edges: list[Any]
+NESTED_TOO_DEEPLY = "its brackets or tables are nested too deeply. Take out the extra levels."
+_DEEPEST = 50
+_HALF_A_CHARACTER = regex(r"[\ud800-\udfff]")
 
 
 def load_schema(name: str) -> dict[str, Any]:
@@ -60,33 +28,45 @@ def load_schema(name: str) -> dict[str, Any]:
     return schema
 
 
-def check_envelope(document: dict[str, Any], prefix: str) -> None:
-    """Rows are left out: the row readers check every cell that they use."""
-    envelope = {key: _without_rows(value) if key in ("nodes", "edges") else value for key, value in document.items()}
-    if isinstance(document.get("datasets"), dict):
-        envelope["datasets"] = {name: _without_rows(rows) for name, rows in document["datasets"].items()}
-    if not _is_an_envelope(envelope):
-        check_against("evidence", envelope, prefix)
-
-
-def _is_an_envelope(envelope: dict[str, Any]) -> bool:
-    try:
-        checked = msgspec.convert(envelope, _Envelope)
-    except (msgspec.ValidationError, UnicodeEncodeError):
-        return False
-    # msgspec turns a tuple or a set into a list. The readers would meet the original.
-    unchanged = all(value == envelope[key] for key, value in checked.items() if key in ("datasets", "nodes", "edges"))
-    return unchanged and not checked.keys().isdisjoint(ENVELOPES)
-
-
 def check_against(schema: str, value: Any, prefix: str) -> None:
-    """jsonschema takes longer to import than a small analysis does to run."""
-    from pipeline_guardian.evidence.formats.schema_errors import refuse_what_breaks
+    from jsonschema import Draft202012Validator  # it takes longer to import than a small analysis does to run
 
-    refuse_what_breaks(load_schema(schema), value, prefix)
+    # jsonschema's own messages quote the value, which may be a secret.
+    problems = sorted(
+        (".".join(map(str, error.absolute_path)), _expectation(error))
+        for error in Draft202012Validator(load_schema(schema)).iter_errors(value)
+    )
+    if problems:
+        place, expected = problems[0]
+        raise EvidenceError(f"{prefix}{safe_label(place) or 'the document'}: {expected}.")
 
 
-def _without_rows(value: object) -> object:
-    if isinstance(value, dict) and isinstance(value.get("rows"), list | PackedArray):
-        return {**value, "rows": []}
-    return [] if isinstance(value, list | PackedArray) else value
+def _expectation(error: "ValidationError") -> str:
+    from jsonschema.exceptions import best_match
+
+    schema = error.schema if isinstance(error.schema, dict) else {}
+    if error.validator == "additionalProperties" and isinstance(error.instance, dict):
+        unknown = min(map(str, error.instance.keys() - schema["properties"].keys()))
+        return f"{safe_label(unknown)!r} is not known here. Use one of: {', '.join(schema['properties'])}"
+    if error.validator == "required":
+        return error.message if "description" not in schema else f"expected {schema['description']}"
+    choices = f"one of {', '.join(map(str, schema['enum']))}" if "enum" in schema else schema.get("type")
+    if error.validator == "anyOf" and "description" not in schema:  # a value or null
+        return _expectation(best_match(error.context))
+    return f"expected {schema.get('description', choices)}"
+
+
+def check_well_formed(value: object, prefix: str, path: tuple[object, ...] = ()) -> None:
+    """For settings and saved reports, at whose faults the libraries would stop."""
+    if isinstance(value, str):
+        if not value.isascii() and (half := _HALF_A_CHARACTER.search(value)):
+            place = safe_label(".".join(map(str, path))) or "the document"
+            raise EvidenceError(
+                f"{prefix}{place}: it holds half of a Unicode character (\\u{ord(half[0]):04x}). Remove or retype it."
+            )
+    elif isinstance(value, Mapping | list | tuple):
+        if len(path) > _DEEPEST:
+            raise EvidenceError(f"{prefix}{safe_label(str(path[0]))}: {NESTED_TOO_DEEPLY}")
+        for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
+            check_well_formed(key, prefix, path)
+            check_well_formed(inner, prefix, (*path, key))

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import UNSET
 
-from pipeline_guardian.evidence.formats.schemas import check_against
+from pipeline_guardian.evidence.formats.schemas import check_against, check_well_formed
 from pipeline_guardian.evidence.formats.settings_file import (
     GivenBackfill,
     GivenMute,
@@ -16,7 +16,6 @@ from pipeline_guardian.evidence.formats.settings_file import (
     GivenThresholds,
     SettingsFile,
 )
-from pipeline_guardian.evidence.formats.well_formed import check_well_formed
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.names import name_as_given
@@ -28,7 +27,7 @@ from pipeline_guardian.model.timestamps import TimeFormat, parse_time
 def _as_json(value: object) -> object:
     """TOML has dates of its own."""
     if isinstance(value, Mapping):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: _as_json(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_as_json, value))
     return value.isoformat() if isinstance(value, date) else value
@@ -49,11 +48,11 @@ def read_settings(value: object) -> Settings:
         time_format=time_format,
         dataset=given.dataset or None,
         pseudonym_key=given.pseudonym_key if given.pseudonymize else None,
-        objects=tuple((pattern, _knowledge(known)) for pattern, known in given.objects.items()),
+        objects=tuple((pattern, _object_settings(entry)) for pattern, entry in given.objects.items()),
         edges=tuple((edge.source, edge.target) for edge in given.edges),
-        backfills=tuple(_backfill(each, time_format) for each in given.backfills),
-        mutes=tuple(_mute(each, time_format) for each in given.mutes),
-        routes=tuple(route for each in given.routes for route in _routes(each)),
+        backfills=tuple(_backfill(backfill, time_format) for backfill in given.backfills),
+        mutes=tuple(_mute(mute, time_format) for mute in given.mutes),
+        routes=tuple(route for entry in given.routes for route in _routes(entry)),
         thresholds=_thresholds(given.thresholds),
     )
 
@@ -63,9 +62,8 @@ def _time_format(given: SettingsFile) -> TimeFormat:
         zone = UTC if given.timezone is UNSET else ZoneInfo(given.timezone)
     except (KeyError, ValueError, OSError):
         raise EvidenceError("--timezone: no zone has this name. Use one such as America/Los_Angeles.") from None
-    return TimeFormat(
-        zone, None if given.date_order is UNSET else given.date_order == "dmy", given.timezone is not UNSET
-    )
+    day_first = None if given.date_order is UNSET else given.date_order == "dmy"
+    return TimeFormat(zone, day_first, given.timezone is not UNSET)
 
 
 def _thresholds(given: GivenThresholds) -> Thresholds:
@@ -114,7 +112,7 @@ def _column(name: str) -> str:
     return name_as_given(name)[-1]
 
 
-def _knowledge(given: GivenObject) -> ObjectSettings:
+def _object_settings(given: GivenObject) -> ObjectSettings:
     return ObjectSettings(
         owner=given.owner or None,
         freshness=None if given.freshness is UNSET else _duration(given.freshness, "freshness"),

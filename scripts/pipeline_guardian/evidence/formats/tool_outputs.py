@@ -54,12 +54,12 @@ def mapping(value: Json, key: str) -> Json:
 
 
 def entries(value: Json, key: str) -> dict[str, Json]:
-    return {name: each for name, each in mapping(value, key).items() if isinstance(each, dict)}
+    return {name: entry for name, entry in mapping(value, key).items() if isinstance(entry, dict)}
 
 
 def records(value: Json, key: str) -> list[Json]:
     found = value.get(key)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
 
 
 def text(value: Json, *keys: str) -> str | None:
@@ -69,4 +69,4 @@ def text(value: Json, *keys: str) -> str | None:
 
 def texts(value: Json, key: str) -> list[str]:
     found = value.get(key)
-    return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str) and each]
+    return [entry for entry in (found if isinstance(found, list) else [found]) if isinstance(entry, str) and entry]

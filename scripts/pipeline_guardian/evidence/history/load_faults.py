@@ -42,7 +42,7 @@ _FEWEST_ROWS = 3
 def load_fault(row: Row) -> LoadFault | None:
     """A receipt holds what the collector concluded."""
     if row.value("load_fault"):
-        return next((each for each in LoadFault if each == row.text("load_fault")), None)
+        return next((fault for fault in LoadFault if fault == row.text("load_fault")), None)
     message = (row.text("first_error_message") or "")[:LONGEST_READ]
     value = found[1] if (found := re.search(_VALUE, message, re.IGNORECASE | re.DOTALL)) else ""
     column = re.search(_COLUMN, f"{row.text('first_error_column_name') or ''} {message}")
@@ -50,9 +50,7 @@ def load_fault(row: Row) -> LoadFault | None:
     line = row.count("first_error_line_number") or (int(in_the_line[1]) if in_the_line else None)
     if _is_of_another_kind(row.text("file_name") or "", message, value):
         return LoadFault.OTHER_KIND_OF_FILE
-    if (re.search(_ONE_COLUMN, message, re.IGNORECASE) and line in (None, 1, 2)) or _is_a_whole_line(
-        value, column, line
-    ):
+    if line in (None, 1, 2) and (re.search(_ONE_COLUMN, message, re.IGNORECASE) or _is_a_whole_line(value, column)):
         return LoadFault.WRONG_DELIMITER
     if column and line in (None, 1) and value and _letters(value) == _letters(column[1]):
         return LoadFault.HEADER_READ_AS_DATA
@@ -68,9 +66,8 @@ def _misplaced(value: str, message: str) -> LoadFault | None:
     refused_by = re.search(_REFUSED_BY, message, re.IGNORECASE)
     if refused_by is None:
         return None
-    kind = next(
-        (kind for kind, form in _KINDS_OF_VALUE.items() if re.fullmatch(form, value.strip(), re.IGNORECASE)), None
-    )
+    fitting = (kind for kind, form in _KINDS_OF_VALUE.items() if re.fullmatch(form, value.strip(), re.IGNORECASE))
+    kind = next(fitting, None)
     return None if kind is LoadFault.MISPLACED_DATE and not refused_by["not_a_time"] else kind
 
 
@@ -88,7 +85,7 @@ def _is_of_another_kind(file: str, message: str, value: str) -> bool:
     return extension[1].lower() not in expected
 
 
-def _is_a_whole_line(value: str, column: re.Match[str] | None, line: int | None) -> bool:
+def _is_a_whole_line(value: str, column: re.Match[str] | None) -> bool:
     is_first = column is None or column[2] in (None, "1")
     without_amounts = re.sub(r"(?<=\d),(?=\d{3}\b)", "", value)
-    return is_first and line in (None, 1, 2) and max(map(without_amounts.count, _DELIMITERS)) >= _IN_A_WHOLE_LINE
+    return is_first and max(map(without_amounts.count, _DELIMITERS)) >= _IN_A_WHOLE_LINE

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from operator import attrgetter
 
-from pipeline_guardian.evidence.batches import Batch, ColumnReader, records
+from pipeline_guardian.evidence.batches import Batch, ColumnReader, named_tuples
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.load_faults import load_fault
-from pipeline_guardian.evidence.history.raw_history import RawHistory, new_histories, rolled_hours
+from pipeline_guardian.evidence.history.raw_history import RawHistory, rolled_hours
 from pipeline_guardian.evidence.history.summaries import load_order
-from pipeline_guardian.evidence.intake import Intake, own_name
+from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import safe_paths
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.rows import Row, own_name
 from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.failures import Failure
 from pipeline_guardian.model.history import Load, Outcome
@@ -29,7 +29,7 @@ _A_MOMENT, _AFTER_ONE_NOTIFICATION = 1.0, 60.0
 # Loads of one file, by different pipes, that may lie between the two rows of another.
 _MOST_AT_ONCE = 8
 _PIPE = ("pipe_catalog_name", "pipe_schema_name", "pipe_name")
-_TABLE = ("table_catalog_name", "table_schema_name", "table_name")
+_TABLE = DATASETS["copy_history"].subject
 _OUTCOMES = {
     "LOADED": Outcome.SUCCEEDED,
     "LOAD_FAILED": Outcome.FAILED,
@@ -39,23 +39,19 @@ _OUTCOMES = {
 }
 
 
-def pipe_of(row: Row) -> Name | None:
-    return row.exact_name(*_PIPE)
-
-
 def _table_and_pipe(row: Row) -> tuple[Name | None, Name | None]:
-    table, pipe = row.exact_name(*_TABLE), pipe_of(row)
+    table, pipe = row.exact_name(*_TABLE), row.exact_name(*_PIPE)
     if table is None and pipe is None:
         row.refuse("table_name", "the row names neither a table nor a pipe. Include TABLE_NAME or PIPE_NAME.")
     return table, pipe
 
 
-class Files:
-    """Every load, first under its table. Once `share_out` has seen the table, each is under its pipe once."""
+class FileLoads:
+    """Every load, first under its table. Once `assign_to_pipes` has seen them, each is under its pipe once."""
 
     def __init__(self, intake: Intake) -> None:
-        self.tables: dict[Name, RawHistory[Load]] = new_histories()
-        self.pipes: dict[Name, RawHistory[Load]] = new_histories()
+        self.tables: dict[Name, RawHistory[Load]] = defaultdict(RawHistory)
+        self.pipes: dict[Name, RawHistory[Load]] = defaultdict(RawHistory)
         # By pipe: the tables that it loaded, and the loads whose rows name no table.
         self.targets: dict[Name, set[Name]] = defaultdict(set)
         self.untargeted: dict[Name, list[Load]] = defaultdict(list)
@@ -63,7 +59,8 @@ class Files:
         self._read(intake)
         for row in intake.rollups("copy_history"):
             intake.gaps.append(_ROLLED_UP)
-            (self.pipes[pipe] if (pipe := pipe_of(row)) else self.tables[own_name(row)]).roll(rolled_hours(row))
+            pipe = row.exact_name(*_PIPE)
+            (self.pipes[pipe] if pipe else self.tables[own_name(row)]).roll(rolled_hours(row))
 
     def _read(self, intake: Intake) -> None:
         owners_in = ColumnReader(_table_and_pipe, *_TABLE, *_PIPE)
@@ -85,7 +82,7 @@ class Files:
                     self.tables[table].origins.append(part.origin)
                     self.tables[table].items += loads
 
-    def share_out(self, loads: list[Load]) -> tuple[list[Load], Repeats]:
+    def assign_to_pipes(self, loads: list[Load]) -> tuple[list[Load], Repeats]:
         """Hand one table's loads to their pipes. Return them, each once, and the pairs that added a file twice."""
         seen = Counter(map(attrgetter("identity"), loads))
         distinct = [load for load in loads if seen[load.identity] == 1 or not load.identity]
@@ -93,7 +90,7 @@ class Files:
         for load in loads if len(distinct) < len(loads) else ():
             by_file[load.identity] += [load] if load.identity and seen[load.identity] > 1 else []
         repeats: Repeats = []
-        for tries in (_distinct(each) for each in by_file.values() if each):
+        for tries in (_distinct(listed) for listed in by_file.values() if listed):
             distinct += tries
             repeats += self._compare(tries)
         for load in distinct:
@@ -104,8 +101,8 @@ class Files:
     def _compare(self, tries: list[Load]) -> Repeats:
         """Notes which of one file's loads a later one mended, and gives those that added its rows again."""
         whole = max((load.at for load in tries if load.outcome is Outcome.SUCCEEDED), default=0.0)
-        some = max((load.at for load in tries if load.added_rows), default=0.0)
-        self.mended.update(load for load in tries if load.at < (some if load.outcome is Outcome.FAILED else whole))
+        partly = max((load.at for load in tries if load.added_rows), default=0.0)
+        self.mended.update(load for load in tries if load.at < (partly if load.outcome is Outcome.FAILED else whole))
         adding = pairwise(load for load in tries if load.added_rows and not load.emptied_since)
         return [(first, second) for first, second in adding if not _may_be_two_folders(first, second)]
 
@@ -117,7 +114,7 @@ def _may_be_two_folders(first: Load, second: Load) -> bool:
 def _distinct(loads: list[Load]) -> list[Load]:
     """The function and the view both list a load, and one of them may hide its pipe."""
     kept: list[Load] = []
-    for load in sorted(loads, key=lambda each: (each.at, not each.pipe, repr(each))):
+    for load in sorted(loads, key=lambda load: (load.at, not load.pipe, repr(load))):
         recent = range(max(len(kept) - _MOST_AT_ONCE, 0), len(kept))
         twin = next((place for place in recent if _is_one_load(kept[place], load)), None)
         if twin is None:
@@ -176,7 +173,7 @@ def _loads(batch: Batch, pipes: list[Name | None], verdicts: list[Verdict]) -> l
     paths = [_whole_path(folder, file) for folder, file in zip(folders, batch.texts("file_name"), strict=True)]
     shown = safe_paths(paths)
     outcomes, failures, errors = zip(*verdicts, strict=True)
-    return records(
+    return named_tuples(
         Load,
         outcome=outcomes,
         at=[at or 0.0 for at in batch.times("last_load_time")],

@@ -1,6 +1,5 @@
 """What a history dataset holds about one object: its runs or loads, and the rollups that stand in for the rest."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -9,11 +8,9 @@ from msgspec import Struct, field
 from pipeline_guardian.evidence.rows import LARGEST_NUMBER, Origin, Row
 from pipeline_guardian.model.history import Hour
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.times import HOUR, Instant, latest
+from pipeline_guardian.model.times import HOUR, Instant
 
 T = TypeVar("T")
-
-Span = tuple[Instant | None, Instant | None]
 
 
 class RawHistory(Struct, Generic[T]):
@@ -36,16 +33,6 @@ class RawHistory(Struct, Generic[T]):
             self.rolled[hour.start] = max(self.rolled.get(hour.start, hour), hour)
 
 
-def span(origins: Iterable[Origin]) -> Span:
-    distinct = {id(origin): origin for origin in origins}.values()
-    since = min((origin.since for origin in distinct if origin.since), default=None)
-    return since, latest(*(origin.through for origin in distinct))
-
-
-def new_histories() -> dict[Name, RawHistory[T]]:
-    return defaultdict(RawHistory)
-
-
 def joined(histories: Mapping[Name, RawHistory[T]], spellings: Iterable[Name]) -> RawHistory[T]:
     """The histories of the names that are one object's."""
     parts = [histories[name] for name in spellings if name in histories]
@@ -65,7 +52,7 @@ def rolled_hours(row: Row) -> Iterator[Hour]:
     """HOURS holds `hour,total,succeeded,rows,longest_ms` for each hour, counted from FIRST_HOUR."""
     first = row.time("first_hour") or row.refuse("first_hour", "it is empty. Collect again.")
     for entry in (row.text("hours") or "").split():
-        numbers = [int(each) if each.isdecimal() and len(each) < 20 else -1 for each in entry.split(",")]
+        numbers = [int(text) if text.isdecimal() and len(text) < 20 else -1 for text in entry.split(",")]
         if len(numbers) != 5 or min(numbers) < 0 or max(numbers) > LARGEST_NUMBER or numbers[0] > 100_000:
             row.refuse("hours", "expected five whole numbers for each hour. Collect again.")
         hour, total, succeeded, rows, longest = numbers

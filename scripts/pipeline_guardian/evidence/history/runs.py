@@ -13,12 +13,12 @@ from typing import Any
 from msgspec import DecodeError
 from msgspec.json import decode
 
-from pipeline_guardian.evidence.batches import Batch, ColumnReader, records
+from pipeline_guardian.evidence.batches import Batch, ColumnReader, named_tuples
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
-from pipeline_guardian.evidence.history.raw_history import RawHistory, new_histories, rolled_hours
-from pipeline_guardian.evidence.intake import NAME_COLUMNS, Intake, own_name
+from pipeline_guardian.evidence.history.raw_history import RawHistory, rolled_hours
+from pipeline_guardian.evidence.intake import NAME_COLUMNS, Intake
 from pipeline_guardian.evidence.privacy.labels import safe_labels
-from pipeline_guardian.evidence.rows import LARGEST_NUMBER, Row, column_key
+from pipeline_guardian.evidence.rows import LARGEST_NUMBER, Row, column_key, own_name
 from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.names import Name
@@ -62,7 +62,7 @@ def _report_unknown_states(batch: Batch, runs: list[Run], names: Iterable[Name],
 def _raw_histories(
     intake: Intake, dataset: str, read: Callable[[Batch], list[Run]], noted: ColumnReaders
 ) -> dict[Name, RawHistory[Run]]:
-    histories: dict[Name, RawHistory[Run]] = new_histories()
+    histories: dict[Name, RawHistory[Run]] = defaultdict(RawHistory)
     names_in = ColumnReader(own_name, *NAME_COLUMNS)
     for part in intake.parts_of(dataset):
         by_name: dict[Name, list[Run]] = defaultdict(list)
@@ -106,34 +106,31 @@ def _state(row: Row) -> str | None:
 
 def _first_time(*columns: list[Instant | None]) -> list[Any]:
     """Of several times, each row's first. Zero where it has none."""
-    return columns[0] if all(columns[0]) else [next(filter(None, each), 0.0) for each in zip(*columns, strict=True)]
+    return columns[0] if all(columns[0]) else [next(filter(None, times), 0.0) for times in zip(*columns, strict=True)]
 
 
 def _task_reader(intake: Intake) -> Callable[[Batch], list[Run]]:
     def verdict(row: Row) -> tuple[object, ...]:
         outcome = outcome_of(state := _state(row))
         condition_false = outcome is Outcome.SKIPPED and condition_was_false(row)
-        return outcome, _task_failure(row, outcome, intake), state == "FAILED_AND_AUTO_SUSPENDED", condition_false
-
-    def start(row: Row) -> tuple[object, ...]:
-        return row.word("scheduled_from"), row.count("attempt_number")
+        failure, suspended = _task_failure(row, outcome, intake), state == "FAILED_AND_AUTO_SUSPENDED"
+        return outcome, failure, suspended, condition_false, row.word("scheduled_from"), row.count("attempt_number")
 
     verdicts = ColumnReader(
-        lambda row: verdict(row) + start(row),
-        *("state", "status", "error_message", "error_code", "return_value", "scheduled_from", "attempt_number"),
+        verdict, "state", "status", "error_message", "error_code", "return_value", "scheduled_from", "attempt_number"
     )
     fields = ("outcome", "failure", "auto_suspended", "condition_false", "trigger", "attempt")
 
     def read(batch: Batch) -> list[Run]:
         started, ended = batch.times("query_start_time"), batch.times("completed_time")
         if batch.has("start_time"):
-            started = [each or None for each in _first_time(started, batch.times("start_time"))]
+            started = [time or None for time in _first_time(started, batch.times("start_time"))]
         columns: dict[str, Iterable[object]] = dict(zip(fields, zip(*verdicts(batch), strict=True), strict=True))
         if intake.keep_every_run:
             columns["group"] = [tuple(filter(None, map(row.label, ("graph_run_group_id", "run_id")))) for row in batch]
         at = _first_time(batch.times("scheduled_time"), started, ended)
         query_ids = safe_labels(batch.texts("query_id"))
-        return records(Run, at=at, started=started, ended=ended, query_id=query_ids, **columns)
+        return named_tuples(Run, at=at, started=started, ended=ended, query_id=query_ids, **columns)
 
     return read
 
@@ -185,10 +182,11 @@ def raw_refresh_histories(intake: Intake) -> dict[Name, RawHistory[Run]]:
         started, ended = batch.times("refresh_start_time"), batch.times("refresh_end_time")
         columns: dict[str, Iterable[object]] = dict(zip(fields, zip(*verdicts(batch), strict=True), strict=True))
         queued, rows = _statistics(batch)
-        columns |= {"queued": [None if ms is None else ms / 1000 for ms in queued], "rows": [n or 0 for n in rows]}
+        columns["queued"] = [None if ms is None else ms / 1000 for ms in queued]
+        columns["rows"] = [count or 0 for count in rows]
         at = _first_time(batch.times("data_timestamp"), started, ended)
         query_ids = safe_labels(batch.texts("query_id"))
-        return records(Run, at=at, started=started, ended=ended, query_id=query_ids, **columns)
+        return named_tuples(Run, at=at, started=started, ended=ended, query_id=query_ids, **columns)
 
     lags = ColumnReader(lambda row: float(row.count("target_lag_sec") or 0), "target_lag_sec")
     return _raw_histories(intake, "dynamic_table_refresh_history", read, {"target_lag_sec": lags})
@@ -197,11 +195,11 @@ def raw_refresh_histories(intake: Intake) -> dict[Name, RawHistory[Run]]:
 def _statistics(batch: Batch) -> tuple[list[Any], list[Any]]:
     """The milliseconds queued, and the rows inserted."""
     with suppress(TypeError, ValueError, RecursionError, DecodeError):  # all at once, if Snowflake printed them
-        parsed = decode(f"[{','.join([each or '{}' for each in batch.raw('statistics')])}]")
+        parsed = decode(f"[{','.join([cell or '{}' for cell in batch.raw('statistics')])}]")
         queued, rows = (list(map(dict.get, parsed, repeat(key))) for key in _STATISTICS)
         misspelt = {key for key in set().union(*parsed).difference(_STATISTICS) if column_key(key) in _FOLDED}
         plain = {*map(type, queued), *map(type, rows)} <= {int, type(None)} and not misspelt
         if plain and len(parsed) == len(batch) and sum(map(abs, filter(None, queued + rows))) < LARGEST_NUMBER:
             return queued, rows
-    objects = [row.nested("statistics") for row in batch]
-    return [each.number(_FOLDED[0]) for each in objects], [each.count(_FOLDED[1]) for each in objects]
+    nested = [row.nested("statistics") for row in batch]
+    return [row.number(_FOLDED[0]) for row in nested], [row.count(_FOLDED[1]) for row in nested]

@@ -5,7 +5,8 @@ from itertools import groupby, repeat, takewhile
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from pipeline_guardian.evidence.history.raw_history import RawHistory, span
+from pipeline_guardian.evidence.history.raw_history import RawHistory
+from pipeline_guardian.evidence.rows import span
 from pipeline_guardian.model.history import RECENT, SAMPLE, History, Hour, Load, LoadHistory, Outcome, Run, Tally
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import HOUR, Instant, latest
@@ -17,7 +18,7 @@ _SCHEDULED, _RUNNING, _SUCCEEDED, _FAILED = Outcome.SCHEDULED, Outcome.RUNNING, 
 _AT, _OF_RUN = attrgetter("at"), attrgetter("outcome", "at", "started", "ended", "rows")
 _OF_LOAD = attrgetter("outcome", "at", "at", "at", "rows")
 T = TypeVar("T")
-Event = TypeVar("Event", Run, Load)
+RunOrLoad = TypeVar("RunOrLoad", Run, Load)
 
 
 def tally(items: Sequence[T]) -> Tally[T]:
@@ -56,14 +57,14 @@ def _reinitializations(decisive: list[Run]) -> Tally[Run]:
     return tally([run for run in rebuilds if run.trigger != "CREATION" and run.outcome is _SUCCEEDED])
 
 
-def _unsent(hours: Iterable[Hour], dated: list[Event]) -> int:
+def _unsent(hours: Iterable[Hour], dated: list[RunOrLoad]) -> int:
     return sum(hour.total for hour in hours) - len(dated)
 
 
-def _unbroken(latest_few: list[Event], rolled: Mapping[Instant, Hour]) -> tuple[Event, ...]:
+def _unbroken(latest_few: list[RunOrLoad], rolled: Mapping[Instant, Hour]) -> tuple[RunOrLoad, ...]:
     """Rows that were kept from among the rolled-up hours would show gaps that never were."""
     edge = max(rolled, default=0.0)
-    return tuple([each for each in latest_few if each.at >= edge] if rolled else latest_few)
+    return tuple([event for event in latest_few if event.at >= edge] if rolled else latest_few)
 
 
 def _distinct_runs(runs: Iterable[Run]) -> list[Run]:
@@ -94,8 +95,9 @@ def _same_run(view: Run, run: Run) -> bool:
 
 
 def summarize_loads(raw_history: RawHistory[Load], mended: set[Load], *, keep_every_run: bool) -> LoadHistory:
-    """Each load is in the raw_history once. `mended` holds those whose file was loaded again later."""
-    loads, (since, through) = oldest_first(raw_history.items), span(raw_history.origins)
+    """Each load is in the raw history once. `mended` holds those whose file was loaded again later."""
+    loads, (since, through) = raw_history.items, span(raw_history.origins)
+    loads = sorted(loads, key=_AT if len(set(map(_AT, loads))) == len(loads) else load_order)
     dated = [load for load in loads if load.at and load.outcome is not _RUNNING]
     faulty = _one_for_each_file(load for load in loads if load.failure and load not in mended)
     delivering = (Outcome.SUCCEEDED, Outcome.PARTIAL)
@@ -127,10 +129,6 @@ def _one_for_each_file(attempts: Iterable[Load]) -> list[Load]:
 
 def load_order(load: Load) -> tuple[float, str, str, Name, int]:
     return load.at, load.path, load.outcome, load.pipe or (), load.rows or 0
-
-
-def oldest_first(loads: list[Load]) -> list[Load]:
-    return sorted(loads, key=_AT if len(set(map(_AT, loads))) == len(loads) else load_order)
 
 
 def _hours(events: Iterable[tuple[Any, ...]], rolled: Mapping[Instant, Hour]) -> tuple[Hour, ...]:

@@ -6,9 +6,9 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.raw_history import RawHistory
 from pipeline_guardian.evidence.history.runs import outcome_of
 from pipeline_guardian.evidence.history.summaries import summarize_runs
-from pipeline_guardian.evidence.intake import Intake, listing_fields, own_name
+from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.objects.task_graphs import SUSPENDED
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.rows import Row, listing_fields, own_name
 from pipeline_guardian.model.history import Outcome, Run
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Alert
@@ -24,20 +24,19 @@ _OUTCOMES = {
 
 
 def read_alerts(intake: Intake) -> Iterator[Alert]:
-    for name, rows in intake.gather(dict.fromkeys(("alerts", "alert_history"), own_name)).items():
+    for name, rows in intake.gather_objects(Alert, dict.fromkeys(("alerts", "alert_history"), own_name)).items():
         evaluations = rows["alert_history"]
         runs = RawHistory([_run(row, name, intake) for row in evaluations], [row.origin for row in evaluations])
         history = summarize_runs(runs, keep_every_run=intake.keep_every_run)
         alert = Alert(id=printed(name), name=name, history=history)
         if history.latest and history.latest.auto_suspended and not history.next_due:
             alert = replace(alert, suspended=True, auto_suspended=True)
-        if row := intake.newest(rows["alerts"], name):
+        if row := intake.newest_if_any(rows["alerts"], name):
             alert = _with_listing(alert, row, intake)
-        row = row or next((each for each in evaluations if each.text("condition")), None)
+        row = row or next((evaluation for evaluation in evaluations if evaluation.text("condition")), None)
         if row and (condition := row.text("condition")):
-            alert = replace(
-                alert, condition=scan(condition, name[:-1]), action=scan(row.text("action") or "", name[:-1])
-            )
+            scope = name[:-1]
+            alert = replace(alert, condition=scan(condition, scope), action=scan(row.text("action") or "", scope))
         yield alert
 
 

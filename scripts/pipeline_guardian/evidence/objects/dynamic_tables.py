@@ -6,9 +6,9 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.raw_history import RawHistory, joined
 from pipeline_guardian.evidence.history.runs import raw_refresh_histories, refresh_verdict
 from pipeline_guardian.evidence.history.summaries import summarize_runs
-from pipeline_guardian.evidence.intake import Intake, own_name
-from pipeline_guardian.evidence.rows import Row
-from pipeline_guardian.model.history import History, Outcome, Run, Tally
+from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.rows import Row, own_name
+from pipeline_guardian.model.history import Outcome, Run, Tally
 from pipeline_guardian.model.names import Name, name_as_given, printed, qualify
 from pipeline_guardian.model.objects import DynamicTable, Input, Kind
 from pipeline_guardian.model.records import replace
@@ -22,10 +22,11 @@ _KINDS = {kind.value: kind for kind in (Kind.TABLE, Kind.VIEW, Kind.DYNAMIC_TABL
 
 def read_dynamic_tables(intake: Intake) -> Iterator[DynamicTable]:
     histories = raw_refresh_histories(intake)
-    for name, rows in intake.gather(dict.fromkeys((_LISTING, _GRAPH, _STATUS), own_name), histories).items():
+    namers = dict.fromkeys((_LISTING, _GRAPH, _STATUS), own_name)
+    for name, rows in intake.gather_objects(DynamicTable, namers, histories).items():
         table = _from_refreshes(name, joined(histories, rows.spellings), intake)
-        status = intake.newest(rows[_STATUS], name)
-        sources = (_current_version(rows[_GRAPH]), status, intake.newest(rows[_LISTING], name))
+        status = intake.newest_if_any(rows[_STATUS], name)
+        sources = (_current_version(rows[_GRAPH]), status, intake.newest_if_any(rows[_LISTING], name))
         # Later sources overwrite earlier ones, so the newest has the last word.
         for row in sorted(filter(None, sources), key=lambda row: row.origin.at or 0.0):
             table = _with_state(_with_lag(_with_definition(table, row), row, intake), row, intake)
@@ -75,11 +76,11 @@ def _with_definition(table: DynamicTable, row: Row) -> DynamicTable:
 
 
 def _inputs(row: Row, scope: Name) -> Iterator[Input]:
-    for item in row.items("inputs"):
-        if isinstance(item, str):
-            yield Input(qualify(name_as_given(item), scope))
+    for given in row.items("inputs"):
+        if isinstance(given, str):
+            yield Input(qualify(name_as_given(given), scope))
         else:
-            entry = row.nested("inputs", item or {})
+            entry = row.nested("inputs", given or {})
             name = entry.reference("name") or entry.refuse("name", "an input has no name. Copy the whole cell again.")
             kind = _KINDS.get(entry.word("kind") or "")
             yield Input(qualify(name, scope), kind, boundary=bool(entry.flag("insiderefreshboundary")))
@@ -128,11 +129,10 @@ def _with_last_outcome(table: DynamicTable, status: Row, intake: Intake) -> Dyna
     if outcome is Outcome.UNKNOWN:
         state = status.word("last_completed_refresh_state")
         intake.not_understood("run state", state, table.name, DATASETS["dynamic_table_refresh_history"].query)
-    history: History = table.history
-    known = history.latest
     if outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
         return table
-    if known and (known.outcome is outcome or (history.through or 0.0) > (status.origin.at or 0.0)):
+    history = table.history
+    if history.latest and (history.latest.outcome is outcome or (history.through or 0.0) > (status.origin.at or 0.0)):
         return table
     run = Run(outcome, failure=failure)
     return replace(table, history=replace(history, latest=run, streak=Tally(1, (run,)) if failure else Tally()))

@@ -56,7 +56,7 @@ def may_be_a_credential(literal: str, follows: str) -> bool:
 
 
 def _any_holds_a_secret(cells: Iterable[object]) -> bool:
-    return _holds_a_secret("\0".join(each for each in cells if isinstance(each, str)))
+    return _holds_a_secret("\0".join(cell for cell in cells if isinstance(cell, str)))
 
 
 def datasets_with_secrets(intake: Intake) -> tuple[str, ...]:

@@ -1,16 +1,16 @@
 """Reads pipes: their definitions, status and loads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
-from pipeline_guardian.evidence.history.loads import Files
+from pipeline_guardian.evidence.history.loads import FileLoads
 from pipeline_guardian.evidence.history.raw_history import joined
 from pipeline_guardian.evidence.history.summaries import summarize_loads
-from pipeline_guardian.evidence.intake import Intake, listing_fields, own_name
+from pipeline_guardian.evidence.intake import Intake, Namers
 from pipeline_guardian.evidence.privacy.labels import safe_label
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.rows import Row, listing_fields, own_name
 from pipeline_guardian.evidence.timing import latest_time_in_status, times_in_every_status
 from pipeline_guardian.model.evidence import remark
 from pipeline_guardian.model.names import Name, printed
@@ -25,13 +25,13 @@ _INTEGRATIONS = ("integration", "error_integration")
 _KNOWN_STATES = ("RUNNING", "PAUSED", "READ_ONLY", "FAILING_OVER")
 
 
-def _status_name(row: Row, intake: Intake, files: Files) -> Name:
+def _status_name(row: Row, intake: Intake, files: FileLoads) -> Name:
     """A bare status does not say whose it is. It is taken for the only pipe's, if there is just one."""
     if name := row.reference("pipe"):
         return name
     if not row.has("status"):
         row.refuse("pipe", 'write the row as {"pipe": "DB.SCHEMA.PIPE", "status": {...}}.')
-    places = [(each.origin.place, each.position) for each in islice(intake.rows("pipe_status"), 100)]
+    places = [(status.origin.place, status.position) for status in islice(intake.rows("pipe_status"), 100)]
     pipes = {*map(own_name, intake.rows("pipes")), *files.pipes} if len(places) == 1 else set()
     place = row.origin.place, row.position
     number = f"_{places.index(place) + 1}" if len(places) > 1 and place in places else ""
@@ -41,25 +41,18 @@ def _status_name(row: Row, intake: Intake, files: Files) -> Name:
     return name
 
 
-def read_pipes(intake: Intake, files: Files) -> Iterator[Pipe]:
-    namers: dict[str, Callable[[Row], Name]] = {
-        "pipes": own_name,
-        "pipe_status": partial(_status_name, intake=intake, files=files),
-    }
-    for name, rows in intake.gather(namers, files.pipes).items():
-        files.share_out([load for spelling in rows.spellings for load in files.untargeted[spelling]])
-        pipe = Pipe(
-            id=printed(name),
-            name=name,
-            loads=summarize_loads(
-                joined(files.pipes, rows.spellings), files.mended, keep_every_run=intake.keep_every_run
-            ),
-            loaded_tables=tuple(sorted({table for spelling in rows.spellings for table in files.targets[spelling]})),
-        )
-        if row := intake.newest(rows["pipes"], name):
+def read_pipes(intake: Intake, files: FileLoads) -> Iterator[Pipe]:
+    namers: Namers = {"pipes": own_name, "pipe_status": partial(_status_name, intake=intake, files=files)}
+    for name, rows in intake.gather_objects(Pipe, namers, files.pipes).items():
+        files.assign_to_pipes([load for spelling in rows.spellings for load in files.untargeted[spelling]])
+        loads = summarize_loads(joined(files.pipes, rows.spellings), files.mended, keep_every_run=intake.keep_every_run)
+        tables = {table for spelling in rows.spellings for table in files.targets[spelling]}
+        pipe = Pipe(id=printed(name), name=name, loads=loads, loaded_tables=tuple(sorted(tables)))
+        if row := intake.newest_if_any(rows["pipes"], name):
             pipe = _with_listing(pipe, row, intake)
-        taken_at = partial(latest_time_in_status, fields=times_in_every_status(rows["pipe_status"]))
-        if row := intake.newest(rows["pipe_status"], name, taken_at=taken_at):
+        if statuses := rows["pipe_status"]:
+            taken_at = partial(latest_time_in_status, fields=times_in_every_status(statuses))
+            row = intake.newest(statuses, name, taken_at=taken_at)
             pipe = with_status(pipe, row.nested("status"), row.origin.through, intake)
         yield pipe
 
@@ -69,7 +62,8 @@ def _digest(text: str | None) -> str | None:
 
 
 def with_definition(pipe: Pipe, definition: str, pattern: str | None) -> Pipe:
-    copy = next((each for each in scan(definition, pipe.name[:-1]) if each.verb is Verb.LOAD and each.writes), None)
+    statements = scan(definition, pipe.name[:-1])
+    copy = next((statement for statement in statements if statement.verb is Verb.LOAD and statement.writes), None)
     location = copy.location if copy else None
     return replace(
         pipe,
@@ -110,9 +104,9 @@ def with_status(pipe: Pipe, row: Row, checked_at: Instant | None, intake: Intake
         last_ingested=row.time("lastingestedtimestamp"),
         last_received=row.time("lastreceivedmessagetimestamp"),
         last_forwarded=row.time("lastforwardedmessagetimestamp"),
-        channel_error=intake.failure(None, channel_error) if channel_error and not harmless else None,
+        channel_error=None if harmless else intake.failure_if_any(channel_error),
         channel_error_at=row.time("lasterrorrecordtimestamp"),
-        error=intake.failure(None, error) if error else pipe.status.error if pipe.status else None,
+        error=intake.failure_if_any(error) or (pipe.status.error if pipe.status else None),
     )
     channel = pipe.channel or _digest(row.text("notificationchannelname"))
     return replace(pipe, status=status, channel=channel)

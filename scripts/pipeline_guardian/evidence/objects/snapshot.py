@@ -8,7 +8,14 @@ from pipeline_guardian.evidence.history.runs import condition_was_false, outcome
 from pipeline_guardian.evidence.history.summaries import summarize_runs
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.objects.pipes import with_status
-from pipeline_guardian.evidence.objects.snapshot_fields import minutes, status_of, with_typed_fields
+from pipeline_guardian.evidence.objects.snapshot_fields import (
+    count_of,
+    has_failed,
+    minutes,
+    status_of,
+    with_common_fields,
+    with_load_faults,
+)
 from pipeline_guardian.evidence.objects.task_graphs import read_schedule
 from pipeline_guardian.evidence.privacy.labels import SECRET_WORD, safe_label
 from pipeline_guardian.evidence.rows import Row
@@ -66,9 +73,9 @@ def _refuse_credentials(head: Row) -> None:
             problem = "is named like a credential. Remove it, and rotate the credential if it was real."
             raise EvidenceError(f"{head.place}{safe_label(place)} {problem}")
         if isinstance(value, dict):
-            pending += [(f"{place[-200:]}.{key}", item) for key, item in value.items()]
+            pending += [(f"{place[-200:]}.{key}", inner) for key, inner in value.items()]
         elif isinstance(value, list):
-            pending += [(f"{place[-200:]}[{position}]", item) for position, item in enumerate(value)]
+            pending += [(f"{place[-200:]}[{position}]", inner) for position, inner in enumerate(value)]
 
 
 def _id(row: Row, *columns: str) -> str:
@@ -82,10 +89,10 @@ def _upstream(node: Row) -> list[str]:
     sources: list[str] = []
     for column in ("upstream", "sources", "source"):
         value = node.value(column)
-        for item in value if isinstance(value, list) else [] if value is None else [value]:
-            if not isinstance(item, str | int) or item == "":
+        for source in value if isinstance(value, list) else [] if value is None else [value]:
+            if not isinstance(source, str | int) or source == "":
                 node.refuse(column, "expected a node's id, or a list of ids.")
-            sources.append(str(item))
+            sources.append(str(source))
     return sources
 
 
@@ -104,10 +111,10 @@ def _node(node: Row, at: Instant | None, intake: Intake) -> Object:
         change_tracking=node.flag("change_tracking"),
     )
     status = status_of(node)
-    known = status in _ORDINARY or outcome_of(status) is not Outcome.UNKNOWN
-    if status and not known and not status.startswith(("NOT_", "NO_", "STOPPED", "STALLED")):
+    is_known = status in _ORDINARY or outcome_of(status) is not Outcome.UNKNOWN
+    if status and not is_known and not status.startswith(("NOT_", "NO_", "STOPPED", "STALLED")):
         intake.not_understood("status", status, name, f"SHOW {kind.noun.upper()}S")
-    match typed := of_its_kind(with_typed_fields(base, node, intake)):
+    match typed := of_its_kind(with_common_fields(base, node, intake)):
         case Stream():
             return replace(typed, stale=status == "STALE" or node.flag("stale"), stale_after=node.time("stale_after"))
         case Task():
@@ -115,11 +122,14 @@ def _node(node: Row, at: Instant | None, intake: Intake) -> Object:
         case DynamicTable():
             return _dynamic_table(typed, node, status)
         case Pipe():
-            return _pipe(typed, node, status, intake)
+            return _pipe(with_load_faults(typed, node, intake), node, status, intake)
         case Alert():
             suspended = _suspended(status)
-            return replace(typed, suspended=suspended, auto_suspended=suspended and bool(_automatic(typed, status)))
-        case Table() | View():
+            auto_suspended = suspended and bool(_automatic(typed, status))
+            return replace(typed, failed=has_failed(node), suspended=suspended, auto_suspended=auto_suspended)
+        case Table():
+            return replace(typed, load_failed=bool(node.flag("load_failed")))
+        case View():
             return typed
 
 
@@ -127,8 +137,8 @@ def _suspended(status: str | None) -> bool | None:
     return status in ("SUSPENDED", "FAILED_AND_AUTO_SUSPENDED") if status else None
 
 
-def _automatic(each: Object, status: str | None) -> str | None:
-    said = each.error and each.error.cause is Cause.AUTO_SUSPENDED
+def _automatic(subject: Object, status: str | None) -> str | None:
+    said = subject.error and subject.error.cause is Cause.AUTO_SUSPENDED
     return "SUSPENDED_DUE_TO_ERRORS" if said or status == "FAILED_AND_AUTO_SUSPENDED" else None
 
 
@@ -139,7 +149,9 @@ def _task(task: Task, node: Row, status: str | None, intake: Intake) -> Task:
     skips = sum("SKIPPED" in (row.word("state"), row.word("status")) for row in runs)
     return replace(
         task,
-        skipped_runs=task.skipped_runs or skips,
+        failed=has_failed(node),
+        skipped_runs=count_of(node, "skipped_runs", "skipped_count") or int(status == "SKIPPED") or skips,
+        overlapping_runs=count_of(node, "overlapping_runs", "overlap_count"),
         suspended=_suspended(status),
         suspended_on=node.time("last_suspended_on"),
         suspended_reason=node.word("last_suspended_reason") or _automatic(task, status),
@@ -155,6 +167,8 @@ def _dynamic_table(table: DynamicTable, node: Row, status: str | None) -> Dynami
     downstream = node.word("target_lag") == "DOWNSTREAM"
     return replace(
         table,
+        failed=has_failed(node),
+        lag=minutes(node, "current_lag_minutes", "lag_minutes", "actual_lag_minutes"),
         suspended=_suspended(status),
         suspended_reason=_automatic(table, status),
         warehouse=node.object_name("warehouse"),

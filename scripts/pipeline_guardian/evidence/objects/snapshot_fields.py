@@ -6,18 +6,7 @@ from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import LONGEST_READ
 from pipeline_guardian.evidence.rows import Row
 from pipeline_guardian.model.failures import Cause, Failure, Sign
-from pipeline_guardian.model.objects import (
-    Alert,
-    DynamicTable,
-    Object,
-    Pipe,
-    Replay,
-    Stream,
-    Table,
-    Task,
-    View,
-    of_its_kind,
-)
+from pipeline_guardian.model.objects import Object, Pipe, Replay
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import MINUTE, Seconds, parse_duration
 
@@ -27,9 +16,8 @@ _FAILED = ("FAILED", "FAILURE", "ERROR", "FAILED_AND_AUTO_SUSPENDED", "UPSTREAM_
 # Under one of these, any error text is about the past.
 _WORKING = ("SUCCEEDED", "SUCCESS", "OK", "HEALTHY")
 _PROVEN = ("PROVEN", "TRUE", "VERIFIED", "PASSED", "OK")
+
 _EVENT = r"(?:notification|event|message)s?"
-
-
 _DRIFT = (
     r"(?:schema|type|column count) (?:mismatch|drift|change)|incompatible (?:data )?type|missing column"
     r"|column (?:\S+ )?(?:is |was )?(?:missing|not found|dropped|renamed|removed|gone|no longer)"
@@ -80,39 +68,29 @@ def minutes(node: Row, *columns: str) -> Seconds | None:
     return duration
 
 
-def with_typed_fields(base: Object, node: Row, intake: Intake) -> Object:
-    """The object, with what the node says of it where Snowflake's rows would give times and counts."""
-    text = "\n".join(filter(None, map(node.text, _ERROR_FIELDS)))[:LONGEST_READ]
-    status = status_of(node)
-    failed = status in _FAILED
-    failure = _failure(node, text, status, intake) if text or failed else None
-    base = replace(
+def has_failed(node: Row) -> bool:
+    return status_of(node) in _FAILED
+
+
+def _error_text(node: Row) -> str:
+    return "\n".join(filter(None, map(node.text, _ERROR_FIELDS)))[:LONGEST_READ]
+
+
+def with_common_fields(base: Object, node: Row, intake: Intake) -> Object:
+    """The object, with what a node of any kind may say where Snowflake's rows would give times and counts."""
+    failure = _failure(node, intake)
+    duplicates = count_of(node, "duplicate_rows", "duplicate_count")
+    return replace(
         base,
         summarized=True,
-        error=None if status in _WORKING else failure,
-        has_duplicates=bool(_count(node, "duplicate_rows", "duplicate_count"))
-        or (node.number("duplicate_rate") or 0) > 0,
+        error=None if status_of(node) in _WORKING else failure,
+        has_duplicates=bool(duplicates) or (node.number("duplicate_rate") or 0) > 0,
         replay=_replay(node),
     )
-    match typed := of_its_kind(base):
-        case Task():
-            skips = _count(node, "skipped_runs", "skipped_count") or int(status == "SKIPPED")
-            overlaps = _count(node, "overlapping_runs", "overlap_count")
-            return replace(typed, failed=failed, skipped_runs=skips, overlapping_runs=overlaps)
-        case DynamicTable():
-            lag = minutes(node, "current_lag_minutes", "lag_minutes", "actual_lag_minutes")
-            return replace(typed, failed=failed, lag=lag)
-        case Alert():
-            return replace(typed, failed=failed)
-        case Pipe():
-            return _pipe(typed, node, text, failure, failed=failed)
-        case Table():
-            return replace(typed, load_failed=bool(node.flag("load_failed")))
-        case Stream() | View():
-            return typed
 
 
-def _pipe(pipe: Pipe, node: Row, text: str, failure: Failure | None, *, failed: bool) -> Pipe:
+def with_load_faults(pipe: Pipe, node: Row, intake: Intake) -> Pipe:
+    text, failure, failed = _error_text(node), _failure(node, intake), has_failed(node)
     gap = _notification_gap(node, text)
     about_a_file = failure is not None and failure.cause in (Cause.DATA_FORMAT, Cause.FILE_MISSING, Cause.SCHEMA_CHANGE)
     load_failed = bool(node.flag("load_failed")) or (failed and not gap) or _says(_LOAD_ERROR, text) or about_a_file
@@ -121,7 +99,7 @@ def _pipe(pipe: Pipe, node: Row, text: str, failure: Failure | None, *, failed: 
         error=failure if gap or load_failed else pipe.error,
         notification_gap=gap,
         load_failed=load_failed,
-        duplicate_notifications=_count(node, "duplicate_notifications", "notification_duplicates"),
+        duplicate_notifications=count_of(node, "duplicate_notifications", "notification_duplicates"),
     )
 
 
@@ -137,12 +115,15 @@ def _replay(node: Row) -> Replay:
     )
 
 
-def _count(node: Row, *columns: str) -> int:
+def count_of(node: Row, *columns: str) -> int:
     counts = (int(value) if isinstance(value := node.value(column), bool) else node.count(column) for column in columns)
     return max(0, *(count or 0 for count in counts))
 
 
-def _failure(node: Row, text: str, status: str | None, intake: Intake) -> Failure:
+def _failure(node: Row, intake: Intake) -> Failure | None:
+    text, status = _error_text(node), status_of(node)
+    if not text and status not in _FAILED:
+        return None
     failure = intake.failure(node.text(node.first_filled("error_code", "state_code")), text)
     if status == "UPSTREAM_FAILED":
         return replace(failure, cause=Cause.UPSTREAM)
@@ -172,8 +153,8 @@ def _proofs(node: Row) -> tuple[bool | None, bool | None]:
     checks = [node.flag("dedup_checked"), detail.flag("dedup_checked") if detail else None]
     if dedup := node.word("deduplication_status"):
         checks.append(dedup not in ("FAILED", "UNKNOWN", "FALSE", "UNVERIFIED", "UNPROVEN"))
-    known = [check for check in checks if check is not None]
-    return (status in _PROVEN if status else None), (all(known) if known else None)
+    stated = [check for check in checks if check is not None]
+    return (status in _PROVEN if status else None), (all(stated) if stated else None)
 
 
 def _bounded(node: Row) -> bool | None:
@@ -183,10 +164,9 @@ def _bounded(node: Row) -> bool | None:
     if isinstance(window, dict):
         fields = node.nested("replay_window")
         ends = (("start", "from", "start_time", "since"), ("end", "to", "end_time", "until"))
-        stated = fields.flag("bounded")
-        return (
-            stated if stated is not None else all(fields.value(fields.first_filled(*end)) is not None for end in ends)
-        )
+        if (stated := fields.flag("bounded")) is not None:
+            return stated
+        return all(fields.value(fields.first_filled(*end)) is not None for end in ends)
     if isinstance(window, list):
         return len(window) == 2 and all(window)
     return bool(node.flag("replay_bounded") or re.fullmatch(r"\d.{3,60}(?:/|\.\.| to )\s*\d.{3,60}", str(window)))

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from pipeline_guardian.evidence.datasets.catalog import supply
-from pipeline_guardian.evidence.intake import Intake, own_name
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.rows import Row, own_name
 from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.names import Name, NameIndex, printed, qualify
 from pipeline_guardian.model.objects import Task
@@ -32,7 +32,7 @@ class TaskGraphs:
         self._rows: dict[Name, Row] = {}
         self._names: NameIndex[Name] = NameIndex()
         for name, rows in intake.gather({"task_graphs": own_name}).items():
-            self._rows[name] = intake.newest(rows["task_graphs"], name) or rows["task_graphs"][0]
+            self._rows[name] = intake.newest(rows["task_graphs"], name)
             self._names.add(name, name)
         # By task: the graph that it is the root of, and the one that it finalizes.
         self._rooted: dict[Name, Name] = {}
@@ -45,8 +45,8 @@ class TaskGraphs:
         if committed:
             self._committed.add(task)
         if listed and committed:
-            cells = dict(listed.cells(but=())) | {key: committed.raw(key) for key in _STAGED if committed.has(key)}
-            row = Row(cells, {column: column for column in cells}, listed.origin, listed.position)
+            deployed = {column: committed.raw(column) for column in _STAGED if committed.has(column)}
+            row = listed.with_cells(dict(listed.cells()) | deployed)
         for key, graphs in (("taskgraph", self._rooted), ("finalizedgraph", self._finalized)):
             if row and (graph := row.nested("task_relations").reference(key)):
                 graphs[task] = qualify(graph, task[:-1])
@@ -68,9 +68,8 @@ class TaskGraphs:
             for name in members:
                 members += followers.pop(name, [])
             for name in dict.fromkeys(members):
-                tasks[name] = self._as_member(
-                    tasks[name], row, is_committed=name in self._committed or root not in self._committed
-                )
+                is_committed = name in self._committed or root not in self._committed
+                tasks[name] = self._as_member(tasks[name], row, is_committed=is_committed)
             tasks[root] = self._as_root(tasks[root], graph, row)
         for graph in unclaimed:
             problem = "The root task of these task graphs is unknown, so their state and schedule were not checked"

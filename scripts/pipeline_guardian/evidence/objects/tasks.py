@@ -3,10 +3,10 @@
 from pipeline_guardian.evidence.history.raw_history import RawHistory, joined
 from pipeline_guardian.evidence.history.runs import raw_task_histories
 from pipeline_guardian.evidence.history.summaries import summarize_runs
-from pipeline_guardian.evidence.intake import Intake, listing_fields, own_name
-from pipeline_guardian.evidence.objects.access import read_accesses
+from pipeline_guardian.evidence.intake import Intake
+from pipeline_guardian.evidence.objects.dependencies import read_accesses
 from pipeline_guardian.evidence.objects.task_graphs import SUSPENDED, TaskGraphs, read_schedule
-from pipeline_guardian.evidence.rows import Row
+from pipeline_guardian.evidence.rows import Row, listing_fields, own_name
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.names import printed, qualify
 from pipeline_guardian.model.objects import Task
@@ -18,14 +18,14 @@ from pipeline_guardian.sql.scanner import scan
 def read_tasks(intake: Intake) -> list[Task]:
     accesses, histories = read_accesses(intake), raw_task_histories(intake)
     graphs, tasks = TaskGraphs(intake), list[Task]()
-    for name, rows in intake.gather(dict.fromkeys(("tasks", "committed_tasks"), own_name), histories).items():
+    namers = dict.fromkeys(("tasks", "committed_tasks"), own_name)
+    for name, rows in intake.gather_objects(Task, namers, histories).items():
         raw_history = joined(histories, rows.spellings)
         history = summarize_runs(raw_history, keep_every_run=intake.keep_every_run)
         observed = accesses.matches(name)
         task = Task(id=printed(name), name=name, history=history, accesses=observed[0] if len(observed) == 1 else ())
-        if listing := graphs.as_deployed(
-            name, intake.newest(rows["tasks"], name), intake.newest(rows["committed_tasks"], name)
-        ):
+        listed, committed = (intake.newest_if_any(rows[dataset], name) for dataset in namers)
+        if listing := graphs.as_deployed(name, listed, committed):
             task = _with_listing(task, listing, intake)
         tasks.append(_with_sql_from_history(task, raw_history))
     return graphs.applied_to(tasks)

@@ -1,4 +1,4 @@
-"""Classifies and redacts one error."""
+"""Classifies and redacts one error, and reads the place in the code at which it was raised."""
 
 import re
 from collections.abc import Container, Iterable
@@ -7,9 +7,8 @@ from pipeline_guardian.evidence.privacy.error_forms import FORMS, GENERAL_WORDIN
 from pipeline_guardian.evidence.privacy.known_phrases import AFTER_A_NOUN, NOUN
 from pipeline_guardian.evidence.privacy.labels import LONGEST_QUOTE, LONGEST_READ, safe_label, shortened
 from pipeline_guardian.evidence.privacy.plain_text import plain_text
-from pipeline_guardian.evidence.privacy.traces import trace_in
 from pipeline_guardian.evidence.privacy.value_slots import without_known_values
-from pipeline_guardian.model.failures import Cause, Failure, Sign
+from pipeline_guardian.model.failures import Cause, Failure, Frame, Sign
 from pipeline_guardian.model.patterns import regex
 
 _CODE_IN_MESSAGE = regex(r"\b(\d{6})(?: \([0-9A-Z]{5}\))?:")
@@ -24,21 +23,26 @@ _CANCELLED_BY_SNOWFLAKE, _CANCELLED = 603, regex("SQL execution cancell?ed")
 _CANCELLED_FORM = Form(Cause.WAREHOUSE, (), "", Sign.CANCELLED)
 _CONSTRUCT = regex(r"'\[?([A-Z][A-Z0-9_]{1,40})\]?'")
 _ESCAPED_LINE_BREAK = regex(r"(?<!['\"])(?:\\r)?\\n|\\n(?!['\"])")
+_SCRIPTING = r"Uncaught exception of type '\w+' on line (\d{1,9}) at position (\d{1,9})"
+_JAVASCRIPT = r"At (?:Snowflake|Statement)\.\w+, line (\d{1,9}) position"
+# Snowflake saves a Python procedure's own code under this name.
+_PYTHON = r'File "[^"\n]{0,300}?_udf_code\.py", line (\d{1,9})'
 
 
-def read_code(code: str | None) -> str | None:
+def _read_code(code: str | None) -> str | None:
     """Snowflake prints one code as 2003, '002003' or, through a spreadsheet, 2003.0."""
     digits = re.fullmatch(r"0*(\d{1,9})(?:\.0+)?", code or "")
     return digits[1].zfill(6) if digits else code and safe_label(code)
 
 
 def read_failure(code: str | None, message: str | None, object_names: Container[str] = ()) -> Failure:
-    code = read_code(code)
+    code = _read_code(code)
     form, text = _read(code, message or "", object_names)
-    trace = trace_in(text)
+    trace = _trace_in(text)
     if form is None or form.cause is Cause.UNKNOWN:
         return Failure(Cause.UNKNOWN, code, shortened(text, _point(text)), trace=trace)
-    names = tuple(dict.fromkeys((noun.lower(), one or other) for noun, one, other in _QUOTED_NAME.findall(text)))
+    quoted = _QUOTED_NAME.findall(text)
+    names = tuple(dict.fromkeys((noun.lower(), single or double) for noun, single, double in quoted))
     names += tuple(("table", name) for name in _UNQUOTED_NAME.findall(text))
     names += tuple(("target column", name) for name in _UNQUOTED_COLUMN.findall(text))
     return Failure(form.cause, code, shortened(text, _point(text)), form.sign, names, trace)
@@ -53,9 +57,8 @@ def redacted_reason(reason: str) -> str:
     """A refresh_mode_reason quotes the construct at fault, in capitals, and that is its whole point."""
     pieces = _CONSTRUCT.split(reason[:LONGEST_READ])
     constructs = pieces[1::2]
-    return shortened(
-        redacted_error("".join(f"'{each}'" if each in constructs else each for each in pieces), constructs)
-    )
+    text = "".join(f"'{piece}'" if piece in constructs else piece for piece in pieces)
+    return shortened(redacted_error(text, constructs))
 
 
 def is_snowflakes_own(message: str) -> bool:
@@ -77,8 +80,8 @@ def _point(text: str) -> int | None:
     """Where a long message says what went wrong: at the innermost known error, else at the last exception."""
     if len(text) <= LONGEST_QUOTE:
         return None
-    known = [found.start() for form in FORMS for found in re.finditer(form.pattern, text, re.I)]
-    return max(known or [found.end() for found in _EXCEPTION.finditer(text)], default=None)
+    starts = [found.start() for form in FORMS for found in re.finditer(form.pattern, text, re.I)]
+    return max(starts or [found.end() for found in _EXCEPTION.finditer(text)], default=None)
 
 
 def _head_and_tail(message: str) -> str:
@@ -92,7 +95,7 @@ def _head_and_tail(message: str) -> str:
 
 def _form_of(code: str | None, text: str) -> Form | None:
     """The most exact reading wins: a known message, a known code, whose code raised it, and then general wording."""
-    codes = [int(each) for each in (*reversed(_CODE_IN_MESSAGE.findall(text)), code) if each and _is_code(each)]
+    codes = [int(cited) for cited in (*reversed(_CODE_IN_MESSAGE.findall(text)), code) if cited and _is_code(cited)]
     if _CANCELLED_BY_SNOWFLAKE in codes and _CANCELLED.search(text):
         return _CANCELLED_FORM
     for forms in (FORMS, PROCEDURE_WRAPPERS, GENERAL_WORDING, WRAPPERS):
@@ -110,3 +113,16 @@ def _innermost(forms: Iterable[Form], text: str) -> Form | None:
     """A wrapped error comes last in its message. Of two that end together, the longer match is the more exact."""
     matches = [(found.end(), -found.start(), form) for form in forms for found in re.finditer(form.pattern, text, re.I)]
     return max(matches, key=lambda match: match[:2])[2] if matches else None
+
+
+def _trace_in(text: str) -> tuple[Frame, ...]:
+    """A Scripting block wraps an error from the front, and JavaScript from behind."""
+    if "line " not in text:
+        return ()
+    frames = [Frame((int(line),), int(column)) for line, column in re.findall(_SCRIPTING, text)]
+    frames += (Frame((int(line),)) for line in reversed(re.findall(_JAVASCRIPT, text)))
+    # A traceback may be followed by that of the handler which raised it again.
+    first_traceback = "".join(text.split("Traceback (most recent call last)")[:2])
+    if lines := re.findall(_PYTHON, first_traceback):
+        frames.append(Frame(tuple(map(int, lines))))
+    return tuple(frames)

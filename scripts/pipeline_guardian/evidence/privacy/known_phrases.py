@@ -35,7 +35,7 @@ _UNITS = (
     r"|item|element|argument|value|error|failure|duplicate|null|line|key|partition|page|request|call|result|table)"
     r"(?:s|\(s\))|retries|tries|batches|entries|ms|s|[KMG]i?B"
 )
-_STATUSES = "|".join(f"{each.value}:? {re.escape(each.phrase)}" for each in HTTPStatus)
+_STATUSES = "|".join(f"{status.value}:? {re.escape(status.phrase)}" for status in HTTPStatus)
 
 # In each phrase, what the groups hold is printed.
 _SNOWFLAKE = (

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
-from pipeline_guardian.evidence.privacy.value_shapes import MASK as MASK
-from pipeline_guardian.evidence.privacy.value_shapes import may_hold_shaped_values, without_shaped_values
+from pipeline_guardian.evidence.privacy.value_shapes import MASK, may_hold_shaped_values, without_shaped_values
 from pipeline_guardian.model.patterns import regex
 
 T = TypeVar("T", str, str | None)

@@ -136,7 +136,7 @@ class _Line:
     def _is_no_part_of_a_name(self, word: str, end: int, before: str) -> bool:
         """In mid-sentence, a capital may mark a person or a place, even on a word such as Field or Max."""
         neighbours = (_CAPITALISED_BEFORE.search(before), _CAPITALISED_AFTER.match(self._text, end))
-        return is_technical_word(word) and all(is_known_word(each[1]) for each in neighbours if each)
+        return is_technical_word(word) and all(is_known_word(neighbour[1]) for neighbour in neighbours if neighbour)
 
 
 def _punctuation(text: str) -> str:
@@ -164,5 +164,5 @@ def _host_only(url: str) -> str:
     if at and re.match(r"[^:/]+(?::\d+)?[/?]", credentials):
         at, place = "", rest
     host = re.match(r"[\w.-]*(?::\d{1,5}(?=/|$))?", place)
-    known = host[0] if host else ""
-    return f"{scheme}://{MASK + at if at else ''}{known}{'' if place.rstrip('/') == known else '/' + MASK}"
+    shown = host[0] if host else ""
+    return f"{scheme}://{MASK + at if at else ''}{shown}{'' if place.rstrip('/') == shown else '/' + MASK}"

@@ -46,7 +46,7 @@ def returned_failure(value: str, object_names: Container[str] = ()) -> Failure |
     except (ValueError, RecursionError):
         parsed = value
     if isinstance(parsed, dict):
-        return _from_object({key.lower().replace(" ", "_"): item for key, item in parsed.items()}, object_names)
+        return _from_object({key.lower().replace(" ", "_"): cell for key, cell in parsed.items()}, object_names)
     return _from_text(parsed, object_names) if isinstance(parsed, str) else None
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pipeline_guardian.changes.access import MissingPrivilege, Need
-from pipeline_guardian.changes.inventory import Known
+from pipeline_guardian.changes.access import MissingPrivilege, NeededGrant
+from pipeline_guardian.changes.inventory import CONTAINERS, InventoryEntry
 from pipeline_guardian.changes.namesakes import Misnamed
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.names import Name
@@ -16,8 +16,7 @@ def _label(domain: Domain, name: Name, facts: Facts) -> str:
     node = facts.pipeline.find(name) if domain.namespace is Domain.TABLE else None
     if node:
         return node.id
-    is_a_container = domain in (Domain.SCHEMA, Domain.DATABASE)
-    return f"the {domain} {facts.mention(name)}" if is_a_container else facts.mention(name)
+    return f"the {domain} {facts.mention(name)}" if domain in CONTAINERS else facts.mention(name)
 
 
 def _opening(sentence: str) -> str:
@@ -33,13 +32,13 @@ def lack_sentence(lack: MissingPrivilege, facts: Facts) -> str:
     return f"{name} exists, so {role} most likely lacks {needed} on it{around}."
 
 
-def grant_advice(needs: Sequence[Need], role: str, facts: Facts) -> str:
+def grant_advice(needs: Sequence[NeededGrant], role: str, facts: Facts) -> str:
     grants = [f"{' and '.join(privileges)} on {_label(on.domain, on.name, facts)}" for privileges, on in needs]
     return f"Grant {listed(grants)} to {facts.mention(role)}."
 
 
 def _found(wrong: Misnamed, facts: Facts) -> list[str]:
-    return [facts.mention(each.name) for each in wrong.found]
+    return [facts.mention(entry.name) for entry in wrong.found]
 
 
 def misnamed_sentence(wrong: Misnamed, facts: Facts) -> str:
@@ -62,6 +61,6 @@ def misnamed_advice(wrong: Misnamed, subject: str, facts: Facts) -> str:
     )
 
 
-def created_sentence(known: Known, facts: Facts) -> str:
-    name, when = _opening(_label(known.domain, known.name, facts)), readable(known.created_on or 0.0)
+def created_sentence(created: InventoryEntry, facts: Facts) -> str:
+    name, when = _opening(_label(created.domain, created.name, facts)), readable(created.created_on or 0.0)
     return f"{name} exists now. It was created at {when}, after the last failure."

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from pipeline_guardian.changes.candidates import CandidateChange
-from pipeline_guardian.changes.matcher import DeployedFix, MatchedChange, statement_of
+from pipeline_guardian.changes.matcher import DeployedFix, MatchedChange, first_of_each_statement
 from pipeline_guardian.changes.sentences import VERSION_CAVEAT, object_of, sentence_about, what_happened
 from pipeline_guardian.evidence.privacy.labels import one_line
 from pipeline_guardian.incidents.grouping import Incident
-from pipeline_guardian.incidents.why.reasons import Reasons, fix_sentence
+from pipeline_guardian.incidents.why.reasons import ReasonFinder, fix_sentence
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.names import Name
@@ -17,19 +17,17 @@ from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.reports.diagnosis import ChangeEntry, FailingStatementEntry
 from pipeline_guardian.model.times import iso_or_none
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.sql.display import displayed
+from pipeline_guardian.sql.masking.display import displayed
 
 _MOST_CHANGES, _LONGEST_STATEMENT, _MOST_TABLES = 3, 600, 20
 
 
-def matched_changes_of(incident: Incident, reasons: Reasons) -> list[MatchedChange]:
+def matched_changes_of(incident: Incident, finder: ReasonFinder) -> list[MatchedChange]:
     """The origin's first. What merely follows from another finding has no change of its own."""
-    origin = incident.origin
-    own = (each for each in incident.findings if each.subject is origin.subject or each not in incident.explained_by)
-    distinct: dict[object, MatchedChange] = {}
-    for matched in (matched for finding in own for matched in reasons.matcher.matched_changes(finding)):
-        distinct.setdefault(statement_of(matched.event), matched)
-    return list(distinct.values())[:_MOST_CHANGES]
+    subject, explained = incident.origin.subject, incident.explained_by
+    own = (finding for finding in incident.findings if finding.subject is subject or finding not in explained)
+    matched_changes = (matched for finding in own for matched in finder.matcher.matched_changes(finding))
+    return first_of_each_statement(matched_changes)[:_MOST_CHANGES]
 
 
 def _cut(statement: str | None) -> str | None:
@@ -65,26 +63,22 @@ def fix_entry(fix: DeployedFix | None) -> ChangeEntry | None:
     return _change_entry(fix.candidate, fix_sentence(fix), Confidence.DERIVED if fix.reverses else Confidence.SUSPECTED)
 
 
-def _failed_task(incident: Incident) -> Task | None:
-    failed = (each.subject for each in incident.findings if Trait.FAILED in each.traits)
-    return next((each for each in failed if isinstance(each, Task)), None)
-
-
 def _table_ids(names: Iterable[Name], facts: Facts) -> list[str]:
     return [table.id if (table := facts.pipeline.find(name)) else facts.mention(name) for name in names][:_MOST_TABLES]
 
 
 def failing_statement_entry(incident: Incident, facts: Facts) -> FailingStatementEntry | None:
-    task = _failed_task(incident)
-    place = facts.derived.failing_statement(task, task.history.latest) if task else None
-    if task is None or place is None:
+    failed = (finding.subject for finding in incident.findings if Trait.FAILED in finding.traits)
+    task = next((subject for subject in failed if isinstance(subject, Task)), None)
+    failing = facts.derived.failing_statement(task, task.history.latest) if task else None
+    if task is None or failing is None:
         return None
     return FailingStatementEntry(
         node_id=task.id,
-        procedure=facts.mention(place.procedure) if place.procedure else None,
-        line=place.line,
-        text=_cut(displayed(place.statement.source) or None),
-        committed=_table_ids(place.committed, facts),
-        not_written=_table_ids(place.not_written, facts),
-        emptied=_table_ids(place.emptied, facts),
+        procedure=facts.mention(failing.procedure) if failing.procedure else None,
+        line=failing.line,
+        text=_cut(displayed(failing.statement.source) or None),
+        committed=_table_ids(failing.committed, facts),
+        not_written=_table_ids(failing.not_written, facts),
+        emptied=_table_ids(failing.emptied, facts),
     )

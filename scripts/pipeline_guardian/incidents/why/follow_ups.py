@@ -5,7 +5,6 @@ from itertools import islice
 from pipeline_guardian.changes.faults import Fault
 from pipeline_guardian.changes.locks import holder_named_in
 from pipeline_guardian.changes.matcher import faults_of
-from pipeline_guardian.changes.windows import Window
 from pipeline_guardian.graph.past_runs import good_runs, untraced
 from pipeline_guardian.graph.uses import containers_of, uses_of
 from pipeline_guardian.model import thresholds
@@ -15,7 +14,7 @@ from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.objects import Runner, Task
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.slowdown import find_slowdown
+from pipeline_guardian.rules.signals.run_times import find_slowdown
 
 # An outage of hundreds of objects has few causes, and the most severe and most upstream objects show them.
 _MOST = 200
@@ -34,10 +33,10 @@ _OF_A_SLOWDOWN = ("lock_waits", "warehouses", "warehouse_events")
 
 
 def follow_ups_for(facts: Facts) -> list[FollowUpRequest]:
-    serious = [each for each in facts.findings.all if each.signal.severity > Severity.LOW]
-    serious.sort(key=lambda each: (-each.signal.severity, facts.pipeline.rank[each.subject.id]))
+    serious = [finding for finding in facts.findings.all if finding.signal.severity > Severity.LOW]
+    serious.sort(key=lambda finding: (-finding.signal.severity, facts.pipeline.rank[finding.subject.id]))
     faults, untraced_runs = islice(faults_of(serious, facts), _MOST), _untraced_runs(facts)
-    return [_trouble(fault, fault.window, untraced_runs) for fault in faults if fault.window]
+    return [_request(fault, untraced_runs) for fault in faults]
 
 
 def _untraced_runs(facts: Facts) -> tuple[Run, ...]:
@@ -47,8 +46,8 @@ def _untraced_runs(facts: Facts) -> tuple[Run, ...]:
     return tuple(islice((run for task in stopped_first for run in good_runs(task)[:1]), _MOST_UNTRACED))
 
 
-def _trouble(fault: Fault, window: Window, untraced_runs: tuple[Run, ...]) -> FollowUpRequest:
-    subject, is_slow = fault.subject, Trait.RUNS_LONG in fault.finding.traits
+def _request(fault: Fault, untraced_runs: tuple[Run, ...]) -> FollowUpRequest:
+    subject, window, is_slow = fault.subject, fault.window, Trait.RUNS_LONG in fault.finding.traits
     datasets = {name for name, causes in _EXPLAINED_BY.items() if causes & fault.causes}
     datasets |= {"table_details", *(_OF_A_SLOWDOWN if is_slow else ())}
     datasets |= {"task_versions"} if isinstance(subject, Task) and (fault.runs or is_slow) else set()

@@ -17,12 +17,12 @@ class NoChange:
     def _history_starts(self) -> Instant | None:
         """Rows that do not say what was asked for reach back at least to the first of them."""
         stated = self._evidence.coverage["query_history"].since
-        return min(filter(None, (stated, *(each.started for each in self._evidence.activity.queries))), default=None)
+        return min(filter(None, (stated, *(query.started for query in self._evidence.activity.queries))), default=None)
 
     def sentence(self, incident: Incident) -> str | None:
         """None where no change was looked for."""
         fault, coverage = self._matcher.faults.get(incident.origin), self._evidence.coverage.get("query_history")
-        if fault is None or fault.window is None or incident.severity is Severity.LOW:
+        if fault is None or incident.severity is Severity.LOW:
             return None
         if coverage is None or coverage.status in ("denied", "skipped") or self._history_starts is None:
             return "The evidence has no query history, so recent changes could not be checked."

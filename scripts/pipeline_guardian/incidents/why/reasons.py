@@ -4,7 +4,7 @@ from functools import cache
 
 from pipeline_guardian.changes.access import MissingPrivilege, created_since, missing_privilege
 from pipeline_guardian.changes.faults import Fault
-from pipeline_guardian.changes.inventory import Known
+from pipeline_guardian.changes.inventory import InventoryEntry
 from pipeline_guardian.changes.matcher import ChangeMatcher, DeployedFix, MatchedChange
 from pipeline_guardian.changes.namesakes import Misnamed, misnamed
 from pipeline_guardian.changes.sentences import sentence_about, with_who_and_when
@@ -23,7 +23,7 @@ from pipeline_guardian.rules.signals.current_failure import AMBIGUOUS
 _A_NEW_RUN = "a run that succeeds"
 
 
-class Reasons:
+class ReasonFinder:
     def __init__(self, findings: list[Finding], facts: Facts) -> None:
         self._facts = facts
         self.matcher = ChangeMatcher(findings, facts)
@@ -43,33 +43,28 @@ class Reasons:
         return None if lack and not lack.is_shown and self._is_a_rebuild(finding) else lack
 
     def _is_a_rebuild(self, finding: Finding) -> bool:
-        return any(each.is_a_rebuild for each in self.matcher.matched_changes(finding)[:1])
+        return (top := self.matcher.likeliest(finding)) is not None and top.is_a_rebuild
 
     def _misnamed(self, finding: Finding) -> Misnamed | None:
         """A change to the object itself shows that the name was right, unless its successor differs only in case."""
         if (fault := self._fault(finding)) is None:
             return None
-        matched_changes = self.matcher.matched_changes(finding)
-        others = [
-            each.event
-            for each in matched_changes
-            if each.candidate.is_named() or each.candidate.use.relation is Relation.RUNS_AS
-        ]
-        is_edited = any(
-            each.is_new_code or each.event.change.action is Action.SET_WAREHOUSE for each in matched_changes
-        )
+        matches = self.matcher.matched_changes(finding)
+        candidates = (matched.candidate for matched in matches)
+        others = [other.change for other in candidates if other.is_named() or other.use.relation is Relation.RUNS_AS]
+        is_edited = any(match.is_new_code or match.event.change.action is Action.SET_WAREHOUSE for match in matches)
         wrong = misnamed(fault, self.matcher.inventory, has_new_code=is_edited)
-        is_succeeded = wrong and wrong.differs_in_case and all(each.change.action is Action.DROP for each in others)
+        is_succeeded = wrong and wrong.differs_in_case and all(change.action is Action.DROP for change in others)
         return wrong if not others or (is_succeeded and not self._is_a_rebuild(finding)) else None
 
-    def _created_since(self, finding: Finding) -> Known | None:
+    def _created_since(self, finding: Finding) -> InventoryEntry | None:
         fault = self._fault(finding)
-        is_explained = any(not each.is_new_code for each in self.matcher.matched_changes(finding))
+        is_explained = any(not matched.is_new_code for matched in self.matcher.matched_changes(finding))
         return created_since(fault, self.matcher.inventory) if fault and not is_explained else None
 
     def still_unknown(self, finding: Finding) -> list[str]:
         """What the rule could not tell, less what the grants and the changes have since settled."""
-        return [each for each in finding.signal.unknowns if not self._is_settled(each, finding)]
+        return [unknown for unknown in finding.signal.unknowns if not self._is_settled(unknown, finding)]
 
     def _is_settled(self, unknown: str, finding: Finding) -> bool:
         if unknown == AMBIGUOUS:
@@ -81,8 +76,8 @@ class Reasons:
             return words.lack_sentence(lack, self._facts)
         if wrong := self._misnamed(finding):
             return words.misnamed_sentence(wrong, self._facts)
-        known = self._created_since(finding)
-        return words.created_sentence(known, self._facts) if known else None
+        created = self._created_since(finding)
+        return words.created_sentence(created, self._facts) if created else None
 
     def _remedy(self, finding: Finding) -> Remedy:
         usual, facts, subject = remedy_for(finding), self._facts, finding.subject.id
@@ -91,14 +86,14 @@ class Reasons:
             return Remedy(_A_NEW_RUN, f"{fix_sentence(fix)} {run_it}")
         if wrong := self._misnamed(finding):
             return Remedy(BY_CODE, words.misnamed_advice(wrong, subject, facts), queries.ddl, is_only_words=True)
-        top, lack = next(iter(self.matcher.matched_changes(finding)), None), self.missing_privilege(finding)
+        top, lack = self.matcher.likeliest(finding), self.missing_privilege(finding)
         grant = words.grant_advice(lack.needs, lack.role, facts) if lack else ""
         if top and top.is_a_rebuild:
             advice = f"{sentence_about(top.mechanism.advice, top.candidate)} {grant}".rstrip()
             return Remedy(BY_CODE, advice, is_only_words=lack is None)
-        if not lack and (known := self._created_since(finding)):
-            again = f"If a job drops it and creates it again, {how_to_rebuild(known.domain)}."
-            return Remedy(_A_NEW_RUN, f"{words.created_sentence(known, facts)} {run_it} {again}", is_only_words=True)
+        if not lack and (created := self._created_since(finding)):
+            again = f"If a job drops it and creates it again, {how_to_rebuild(created.domain)}."
+            return Remedy(_A_NEW_RUN, f"{words.created_sentence(created, facts)} {run_it} {again}", is_only_words=True)
         if top and not _says_less(top, finding, lacks_a_privilege=lack is not None):
             advice = sentence_about(top.mechanism.advice, top.candidate)
             if top.is_new_code and usual.is_exact:
@@ -118,13 +113,12 @@ def _says_less(matched: MatchedChange, finding: Finding, *, lacks_a_privilege: b
     if failure and failure.sign is Sign.INTEGRATION_UNLINKED:
         return True
     has_never_worked = history_of(finding.subject).last_success is None and Trait.FAILED in finding.traits
-    if matched.is_new_code and (
-        finding.signal.cause is Cause.PRIVILEGE or (has_never_worked and matched.event.statement is None)
-    ):
+    may_be_its_first_code = has_never_worked and matched.event.statement is None
+    if matched.is_new_code and (finding.signal.cause is Cause.PRIVILEGE or may_be_its_first_code):
         return True
     return lacks_a_privilege and mechanism.fixed_by != BY_A_GRANT
 
 
 def fix_sentence(fix: DeployedFix) -> str:
     opening = "The fix is already deployed" if fix.reverses else "A fix may already be deployed"
-    return f"{opening}, and no run has tried it yet: {with_who_and_when(fix.candidate, opens_a_sentence=False)}."
+    return f"{opening}, and no run has tried it yet: {with_who_and_when(fix.candidate)}."

@@ -11,7 +11,7 @@ from pipeline_guardian.rules.engine.facts import Facts
 
 def _failing(incident: Incident) -> str:
     """How many objects have a fault of their own with the resource, such as '6 tasks'."""
-    subjects = {each.subject.id: each.subject.kind for each in incident.findings if each not in incident.explained_by}
+    subjects = {root.subject.id: root.subject.kind for root in incident.findings if root not in incident.explained_by}
     kinds = set(subjects.values())
     return counted(len(subjects), kinds.pop().noun if len(kinds) == 1 else "object")
 
@@ -41,16 +41,16 @@ def spent_monitor(incident: Incident, facts: Facts) -> str | None:
     if not name:
         return None
     monitor = facts.evidence.activity.monitors.get(name)
+    opening, failing = f"The resource monitor {facts.mention(name)}", _failing(incident)
     if incident.origin.code is Code.WINDOW_MISSED:
-        return f"The resource monitor {facts.mention(name)} had used its quota, which stopped {_failing(incident)}."
+        return f"{opening} had used its quota, which stopped {failing}."
     if monitor is None or monitor.used is None or monitor.quota is None:
-        return f"The resource monitor {facts.mention(name)} has used its quota, so {_failing(incident)} cannot run."
-    used = f"{_credits(monitor.used)} of {_credits(monitor.quota)} credits"
-    state = f"The resource monitor {facts.mention(name)} has used {used}"
+        return f"{opening} has used its quota, so {failing} cannot run."
+    state = f"{opening} has used {_credits(monitor.used)} of {_credits(monitor.quota)} credits"
     # A monitor may suspend short of its quota. Far short of it, it has been raised or has reset since.
     if monitor.used < monitor.quota / 2:
-        return f"{state} now, so it has probably been raised or reset since it stopped {_failing(incident)}."
-    return f"{state}, so {_failing(incident)} cannot run."
+        return f"{state} now, so it has probably been raised or reset since it stopped {failing}."
+    return f"{state}, so {failing} cannot run."
 
 
 def shared_resource(incident: Incident, facts: Facts) -> str | None:

@@ -23,10 +23,13 @@ from pipeline_guardian.model.reports.fields import (
     Tier,
     Time,
     UserStatement,
+    added_later,
 )
 
 Verdict = Literal["incident", "warnings", "no_matching_signal"]
 Ids = Annotated[list[Id], Meta(min_length=1)]
+# It follows the reason of an incident whose origin is only suspected.
+MAY_BE_INNOCENT = " The evidence also fits an innocent explanation."
 
 
 class ChangeEntry(Struct, kw_only=True):
@@ -96,18 +99,17 @@ class IncidentEntry(Struct, kw_only=True):
     path_count: Digits
     status: Literal["new", "ongoing"] | None
     escalated: bool | None
-    # A report from the first release has none of these.
-    summary: Sentence | UnsetType = UNSET
-    changes: list[ChangeEntry] | UnsetType = UNSET
-    deployed_fix: ChangeEntry | UnsetType | None = UNSET
-    failing_statement: FailingStatementEntry | UnsetType | None = UNSET
-    shared_resource: Sentence | UnsetType | None = UNSET
-    title: Sentence | UnsetType = UNSET
-    reason: Sentence | UnsetType = UNSET
-    missed_windows: list[MissedWindowEntry] | UnsetType = UNSET
-    missed_window_count: Count | UnsetType = UNSET
-    timeline: list[TimelineEntry] | UnsetType = UNSET
-    gaps: Annotated[list[Text], Meta(description="The evidence gaps that could change it.")] | UnsetType = UNSET
+    summary: Sentence = added_later("")
+    changes: list[ChangeEntry] = added_later([])
+    deployed_fix: ChangeEntry | None = added_later(None)
+    failing_statement: FailingStatementEntry | None = added_later(None)
+    shared_resource: Sentence | None = added_later(None)
+    title: Sentence = added_later("")
+    reason: Sentence = added_later("")
+    missed_windows: list[MissedWindowEntry] = added_later([])
+    missed_window_count: Count = added_later(0)
+    timeline: list[TimelineEntry] = added_later([])
+    gaps: Annotated[list[Text], Meta(description="The evidence gaps that could change it.")] = added_later([])
     # Only with dbt's manifest: the file of the origin's model, and the exposures that the incident reaches.
     model_file: Private | UnsetType = UNSET
     exposures: list[Private] | UnsetType = UNSET
@@ -151,7 +153,7 @@ class FindingEntry(Struct, kw_only=True):
     related: list[NodeId]
     location: Location | None
     quoted: Quoted
-    state: Annotated[Sentence, Meta(description="A few words that follow the object's name.")] | UnsetType = UNSET
+    state: Annotated[Sentence, Meta(description="A few words that follow the object's name.")] = added_later("")
 
 
 class StepEntry(Struct, kw_only=True):
@@ -166,11 +168,11 @@ class StepEntry(Struct, kw_only=True):
     stop_if: Text
     incident: Id
     held: bool
-    sql_role: Annotated[str, Meta(description="Who can run `sql`.")] | UnsetType = UNSET
+    sql_role: Annotated[str, Meta(description="Who can run `sql`.")] = added_later("")
     runbook: Runbook | UnsetType = UNSET
     runbook_role: Annotated[Sentence, Meta(description="Who must run `runbook`.")] | UnsetType = UNSET
     # False for a step that a short view leaves out.
-    essential: bool | UnsetType = UNSET
+    essential: bool = added_later(True)
 
 
 class InvariantEntry(Struct, kw_only=True):
@@ -232,7 +234,7 @@ class EdgeEntry(EdgeEnds):
     via: Annotated[list[Text], Meta(min_length=1)]
 
 
-class DatasetEntry(Struct, kw_only=True):
+class DatasetEntry(Struct):
     rows: Count
     status: str | None
     since: Time | None

@@ -1,5 +1,6 @@
 """The kinds of field. Each that can hold a name says so, which is all that pseudonyms need."""
 
+from copy import copy
 from enum import Enum, auto
 from typing import Annotated, Any, Literal
 
@@ -43,6 +44,15 @@ Private = Annotated[str, Masked.WHOLE]
 SeverityName = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[SeverityName, ...] = ("low", "medium", "high", "critical")
 Tier = Literal["read_only", "change", "replay"]
+
+
+def is_at_least(severity: SeverityName, least: SeverityName) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(least)
+
+
+def added_later(placeholder: object) -> Any:
+    """For a key that earlier releases did not write. The schema neither requires it nor states a default for it."""
+    return msgspec.field(default_factory=lambda: copy(placeholder))
 
 
 def as_dict(answer: msgspec.Struct) -> dict[str, Any]:

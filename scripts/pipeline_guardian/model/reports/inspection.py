@@ -25,7 +25,7 @@ class RunEntry(Struct, kw_only=True):
     error_message: ErrorMessage | None
 
 
-class Spread(Struct, kw_only=True):
+class Percentiles(Struct, kw_only=True):
     count: Count
     p50: float
     p95: float
@@ -45,8 +45,8 @@ class Inspection(Struct, kw_only=True):
     outputs: list[Neighbour]
     run_count: Count
     recent: list[RunEntry]
-    duration_seconds: Spread | None
-    queued_seconds: Spread | None
+    duration_seconds: Percentiles | None
+    queued_seconds: Percentiles | None
     oldest_pending: PendingWork | None
     state: str | None
     findings: list[FindingEntry]

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.recovery.backfills.merges import Merge, assignments
-from pipeline_guardian.sql.trees import is_volatile, sql_of
+from pipeline_guardian.sql.trees.nodes import is_volatile, sql_of
 
 
 class MissedDeletes(NamedTuple):

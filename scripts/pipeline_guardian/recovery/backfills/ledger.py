@@ -34,7 +34,5 @@ class Ledger:
         """The last run that it covers, and the measures of a comparison."""
         written = "COALESCE(SUM(rows_written), 0)"
         measures = f"{written} AS source_count, {written} AS target_count, 0 AS differing_rows"
-        return (
-            f"COALESCE(MAX(until_run), {timestamp(0)})",
-            f"{measures} FROM {self._own_rows} AND until_run > {timestamp(first_run)}",
-        )
+        last_run = f"COALESCE(MAX(until_run), {timestamp(0)})"
+        return last_run, f"{measures} FROM {self._own_rows} AND until_run > {timestamp(first_run)}"

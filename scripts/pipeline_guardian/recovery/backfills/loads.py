@@ -9,15 +9,15 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.recovery.context import FixContext
-from pipeline_guardian.sql.clock_filters import FilterReader
-from pipeline_guardian.sql.trees import function_name, is_the_clock, name_of, tables_in, tree_of
+from pipeline_guardian.sql.trees.clock_filters import FilterReader
+from pipeline_guardian.sql.trees.nodes import function_name, is_the_clock, name_of, tables_in, tree_of
 
 
-class NoStatement(Exception):
+class CannotBackfill(Exception):
     """No safe backfill can be derived. Its text says why, and what to do."""
 
 
-class Load(NamedTuple):
+class TaskLoad(NamedTuple):
     write: exp.Insert | exp.Merge
     # The DELETE that first clears the time that it loads.
     clearing: exp.Delete | None
@@ -25,15 +25,15 @@ class Load(NamedTuple):
     is_purged: bool
 
 
-def load_of(feed: Feed, task: Task, context: FixContext) -> Load:
+def load_of(feed: Feed, task: Task, context: FixContext) -> TaskLoad:
     if not 0 < len(feed.steps) <= MOST_STEPS:
-        raise NoStatement(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
+        raise CannotBackfill(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
     if any(len(step.writes) > 1 for step in feed.steps):
-        raise NoStatement("One INSERT fills several tables, so backfill each with its own INSERT.")
+        raise CannotBackfill("One INSERT fills several tables, so backfill each with its own INSERT.")
     trees = [(step, _tree(step, task, context)) for step in feed.steps if step.verb is not Verb.DDL]
     steps = [(step, tree) for step, tree in trees if not _is_a_purge(step, tree)]
     if len({step.arms for step, _ in steps}) > 1:
-        raise NoStatement("The task's statements depend on an IF, so write it from those that would have run.")
+        raise CannotBackfill("The task's statements depend on an IF, so write it from those that would have run.")
     staged: dict[Name, exp.Query] = {}
     own: list[exp.Expr] = []
     for step, tree in steps:
@@ -44,20 +44,20 @@ def load_of(feed: Feed, task: Task, context: FixContext) -> Load:
             staged[step.writes[0]] = _staged_rows(tree, is_first=step.writes[0] not in staged)
     match own:
         case [exp.Insert() | exp.Merge() as write] if not write.args.get("overwrite"):
-            return Load(write, None, len(steps) < len(trees))
+            return TaskLoad(write, None, len(steps) < len(trees))
         case [exp.Delete() as clearing, exp.Insert() as write] if not feed.streams:
-            return Load(write, clearing, len(steps) < len(trees))
-    raise NoStatement(f"{task.id} does not load it with one INSERT or MERGE, so rebuild it from its source.")
+            return TaskLoad(write, clearing, len(steps) < len(trees))
+    raise CannotBackfill(f"{task.id} does not load it with one INSERT or MERGE, so rebuild it from its source.")
 
 
 def _tree(step: Statement, task: Task, context: FixContext) -> exp.Expr:
     sql = context.rewrite(step, task)
     if sql is None:
-        raise NoStatement(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
+        raise CannotBackfill(f"The evidence does not show enough of the SQL of {task.id}, so write it by hand.")
     if (tree := tree_of(sql.text())) is None:
-        raise NoStatement(f"A statement of {task.id} could not be parsed, so write it by hand.")
+        raise CannotBackfill(f"A statement of {task.id} could not be parsed, so write it by hand.")
     if any(function_name(node).startswith("SYSTEM$") and not is_the_clock(node) for node in tree.walk()):
-        raise NoStatement(f"{task.id} asks Snowflake about its own run, so write it by hand.")
+        raise CannotBackfill(f"{task.id} asks Snowflake about its own run, so write it by hand.")
     return tree
 
 
@@ -70,7 +70,7 @@ def _staged_rows(tree: exp.Expr, *, is_first: bool) -> exp.Query:
     """What a statement puts into a staging table, under that table's column names."""
     query = tree.expression if isinstance(tree, exp.Insert | exp.Create) else None
     if not is_first or not isinstance(query, exp.Query):
-        raise NoStatement("The task builds a staging table in several statements, so write it by hand.")
+        raise CannotBackfill("The task builds a staging table in several statements, so write it by hand.")
     if isinstance(tree.this, exp.Schema):
         names = [column.this if isinstance(column, exp.ColumnDef) else column for column in tree.this.expressions]
         alias = exp.TableAlias(this=exp.to_identifier("staged"), columns=names)
@@ -92,7 +92,7 @@ def _read_the_queries(tree: exp.Expr, staged: dict[Name, exp.Query]) -> None:
 def sums_up(tree: exp.Expr) -> bool:
     """Or picks only some rows, so that one large batch gives other rows than several small ones."""
     selects = [select for select in tree.find_all(exp.Select) if not select.find_ancestor(exp.Where)]
-    calls = (call for select in selects for item in select.selects for call in item.find_all(exp.AggFunc))
+    calls = (call for select in selects for output in select.selects for call in output.find_all(exp.AggFunc))
     return any(calls) or any(select.args.get(clause) for select in selects for clause in ("group", "limit"))
 
 

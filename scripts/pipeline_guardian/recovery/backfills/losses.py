@@ -5,7 +5,7 @@ from sqlglot import exp
 from pipeline_guardian.flow.feeds import Feed
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Trait
@@ -13,12 +13,11 @@ from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.names import Name, printed, quoted
 from pipeline_guardian.model.objects import Object, Table, Task
 from pipeline_guardian.model.times import DAY, HOUR, Instant
-from pipeline_guardian.recovery.backfills.loads import Load, NoStatement
+from pipeline_guardian.recovery.backfills.loads import CannotBackfill, TaskLoad
 from pipeline_guardian.recovery.backfills.stream_rows import SourceRows, as_a_stream
-from pipeline_guardian.recovery.fixes.streams import source_of, stream_for
-from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.recovery.context import FixContext
 from pipeline_guardian.sql.quoting import identifier, timestamp
-from pipeline_guardian.sql.trees import Node, name_of, reading_instead, tables_in
+from pipeline_guardian.sql.trees.nodes import Node, name_of, reading_instead, tables_in
 
 # Time Travel must reach this much further than the window, to leave the operator time.
 _TIME_TO_RUN_IT = HOUR
@@ -26,27 +25,23 @@ _MILLISECOND = 0.001
 
 
 class Loss:
-    def __init__(self, window: MissedWindow, feed: Feed, task: Task, load: Load, facts: Facts) -> None:
-        self._window, self._facts, self.task, self.table, self.stream = (
-            window,
-            facts,
-            task,
-            window.table,
-            feed.streams[0],
-        )
-        source = source_of(self.stream, facts)
+    def __init__(self, window: MissedWindow, feed: Feed, task: Task, load: TaskLoad, context: FixContext) -> None:
+        facts = context.facts
+        self._window, self._facts = window, facts
+        self.task, self.table, self.stream = task, window.table, feed.streams[0]
+        source = context.source_of(self.stream)
         # Reading a second stream, or this one through a view, would consume it.
         if source is None or len(feed.streams) > 1 or self.stream.name not in map(name_of, tables_in([load.write])):
-            raise NoStatement(
+            raise CannotBackfill(
                 f"Run the task's own statement on the source of {self.stream.id}, in place of the stream."
             )
         self.source, self.source_label = source, facts.mention(source)
-        self.rows = SourceRows(stream_for(task, self.stream, facts), source)
-        self.known = facts.settings.about(printed(source))
+        self.rows = SourceRows(context.stream_for(task, self.stream), source)
+        self.source_settings = facts.settings.about(printed(source))
         # The finding for which the stream is recreated, if it is.
         self.ended_by = facts.found(self.stream, Code.STREAM_STALE, Trait.ON_AN_OLD_TABLE)
         self.is_replaced = self.ended_by is not None and self.ended_by.signal.cause is Cause.SOURCE_REPLACED
-        cleaners = facts.pipeline.before(self.table, Task, Role.CLEANS)
+        cleaners = facts.pipeline.before(self.table, Task, EdgeRole.CLEANS)
         self.is_purged = load.is_purged or any(cleaner is not task for cleaner in cleaners)
         writers = facts.pipeline.before(self.table, Object)
         self.other_writers = [writer for writer in writers if writer is not task and is_live(writer, facts.pipeline)]
@@ -56,11 +51,8 @@ class Loss:
         retention = min(
             table.retention if isinstance(table, Table) and table.retention is not None else DAY for table in tables
         )
-        return (
-            not self.ended_by
-            and self.rows.has_changes
-            and (self._facts.now or 0.0) + _TIME_TO_RUN_IT - moment < retention
-        )
+        age = (self._facts.now or 0.0) + _TIME_TO_RUN_IT - moment
+        return not self.ended_by and self.rows.has_changes and age < retention
 
     @property
     def since(self) -> Instant | None:
@@ -71,10 +63,8 @@ class Loss:
     @property
     def last_good_run(self) -> tuple[Instant, Instant] | None:
         """Its start and its end, between which it read the stream. None if Time Travel or the history lacks it."""
-        since = self.since
-        good = (
-            run for run in reversed(self.task.history.recent) if run.outcome is Outcome.SUCCEEDED and not run.failure
-        )
+        since, runs = self.since, self.task.history.recent
+        good = (run for run in reversed(runs) if run.outcome is Outcome.SUCCEEDED and not run.failure)
         run = next((run for run in good if since and run.began <= since and run.ended), None)
         if run is None or not self._reaches(run.began):
             return None
@@ -98,15 +88,15 @@ class Loss:
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.known.written_at_column and self._window.start)
+        return bool(self.source_settings.written_at_column and self._window.start)
 
     def recent(self, whole_source: str) -> str:
         """Only the time of the last write tells which of its rows the stream would have given."""
-        column, start = self.known.written_at_column, self._window.start
+        column, start = self.source_settings.written_at_column, self._window.start
         if column and start:
             return f"(SELECT * FROM {whole_source} WHERE COALESCE({quoted(column)} >= {timestamp(start)}, TRUE))"
         if self.is_purged:
-            raise NoStatement(
+            raise CannotBackfill(
                 f"Rows are deleted from {self.table.id}, and the whole source would bring them back. Give the"
                 f" written_at_column of {self.source_label} in the settings, and analyze again."
             )
@@ -116,5 +106,5 @@ class Loss:
         """The task's statement, on these rows in place of its stream."""
         return reading_instead(tree, self.stream.name, as_a_stream(rows, as_updates=as_updates))
 
-    def rebuild_instead(self, why: str, hint: str = "") -> NoStatement:
-        return NoStatement(f"The task {why}, so rebuild {self.table.id} from {self.source_label} instead.{hint}")
+    def rebuild_instead(self, why: str, hint: str = "") -> CannotBackfill:
+        return CannotBackfill(f"The task {why}, so rebuild {self.table.id} from {self.source_label} instead.{hint}")

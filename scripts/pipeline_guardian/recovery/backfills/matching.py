@@ -6,10 +6,12 @@ Rows are matched by count as well as by value, since equal rows can be real, and
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipeline_guardian.recovery.operations import Operation, Query
+from pipeline_guardian.recovery.lookups import has_rows
+from pipeline_guardian.recovery.operations import Operation, Query, Set
 
 # Temporary tables, which end with the session.
 DUE, MISSING = "guardian_due", "guardian_missing"
+ADD_TO_THE_COUNT = Set("backfilled", "INTEGER", "backfilled + to_load")
 
 
 class Side(NamedTuple):
@@ -19,7 +21,7 @@ class Side(NamedTuple):
     identity: Sequence[str]
 
 
-class Write(NamedTuple):
+class GuardedWrite(NamedTuple):
     """Its preparation holds DDL, and sets `to_load`. Its statements can share one transaction."""
 
     preparation: list[Operation]
@@ -37,7 +39,7 @@ def any_is_null(keys: Sequence[str]) -> str:
 
 def repeats_a_key(source: str, keys: Sequence[str], is_null: str) -> Query:
     repeated = f"SELECT 1 FROM {source} WHERE NOT ({is_null}) GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1"
-    return Query(f"SELECT COUNT(*) > 0 FROM ({repeated})")
+    return has_rows(f"({repeated})")
 
 
 def _parts(side: Side) -> list[str]:
@@ -53,10 +55,8 @@ def not_yet_loaded(due: Side, loaded: Side, *, always: str | None = None, apart_
     parts = _parts(due)
     copies = f"SELECT {_named(loaded)}, COUNT(*) AS copies FROM {loaded.source} GROUP BY ALL"
     if apart_from:
-        both = (
-            f"SELECT {_named(loaded)}, 1 AS copy FROM {loaded.source} UNION ALL SELECT {_named(loaded)}, -1 FROM "
-            f"{apart_from}"
-        )
+        both = f"SELECT {_named(loaded)}, 1 AS copy FROM {loaded.source}"
+        both += f" UNION ALL SELECT {_named(loaded)}, -1 FROM {apart_from}"
         copies = f"SELECT {', '.join(parts)}, SUM(copy) AS copies FROM ({both}) GROUP BY ALL"
     extra, is_wanted = (f", COALESCE({always}, TRUE) AS is_wanted", "due.is_wanted OR ") if always else ("", "")
     same = " AND ".join(f"due.{part} IS NOT DISTINCT FROM loaded.{part}" for part in parts)
@@ -88,11 +88,9 @@ def compared(sides: Sides) -> str:
     branches += [f"SELECT {', '.join(sides.loaded.identity)}, 0, -1 FROM {sides.apart_from}"] * bool(sides.apart_from)
     may_repeat = "TRUE" if sides.unique_parts is None else any_is_null(parts[: sides.unique_parts])
     held = f"GREATEST(IFF({may_repeat}, LEAST(SUM(in_target), SUM(in_source)), SUM(in_target)), 0)"
-    counts = (
-        f"SELECT SUM(in_source) AS due, {held} AS held FROM ({' UNION ALL '.join(branches)}) GROUP BY "
-        f"{', '.join(parts)}"
-    )
-    surplus = "".join(f" UNION ALL SELECT 0, 1 FROM {rows}" for rows in sides.wrong)
+    rows = " UNION ALL ".join(branches)
+    counts = f"SELECT SUM(in_source) AS due, {held} AS held FROM ({rows}) GROUP BY {', '.join(parts)}"
+    surplus = "".join(f" UNION ALL SELECT 0, 1 FROM {wrong}" for wrong in sides.wrong)
     judged = f"SELECT due, held FROM ({counts})" + ("" if sides.is_exhaustive else " WHERE due > 0")
     return (
         "COALESCE(SUM(due), 0) AS source_count, COALESCE(SUM(held), 0) AS target_count,"

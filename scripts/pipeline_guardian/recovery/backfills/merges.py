@@ -1,15 +1,15 @@
 """Reads what a MERGE does: its key, the values that it copies or adds up, and whether it passes deletes on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from pipeline_guardian.model.names import quoted
-from pipeline_guardian.recovery.backfills.loads import NoStatement
+from pipeline_guardian.recovery.backfills.loads import CannotBackfill
 from pipeline_guardian.recovery.backfills.matching import any_is_null
-from pipeline_guardian.sql.trees import (
+from pipeline_guardian.sql.trees.nodes import (
     alias_of,
     column_name,
     column_names,
@@ -31,30 +31,28 @@ class Key(NamedTuple):
     in_source: exp.Expr
     matches_null: bool
 
+    def equating(self, left: str, right: str) -> str:
+        return f"{left} {'IS NOT DISTINCT FROM' if self.matches_null else '='} {right}"
+
 
 class Merge:
     def __init__(self, tree: exp.Merge) -> None:
         self.tree, self.using = tree, tree.args["using"]
         self.target, self.alias = sql_of(tree.this), quoted(alias_of(self.using))
-        renamed = names_filled_by(
-            self.using, lambda item: any(name.startswith("METADATA$") for name in column_names(item))
-        )
-        self._metadata = {ACTION, IS_UPDATE, ROW_ID, *renamed}
+        self._metadata = {ACTION, IS_UPDATE, ROW_ID, *names_filled_by(self.using, _reads_metadata)}
         whens = tree.args["whens"].expressions
         self._inserts = [when for when in whens if not when.args["matched"]]
         self._matches = [when for when in whens if when.args["matched"]]
         self.on_a_delete = next(filter(self._takes_deleted_rows, self._matches), None)
-        self._updates = [
-            assignments(when) for when in self._matches if when is not self.on_a_delete and assignments(when)
-        ]
-        self.by_name = any(
-            isinstance(when.args["then"], exp.Update) and not assignments(when) for when in self._matches
-        )
+        assigned = (assignments(when) for when in self._matches if when is not self.on_a_delete)
+        self._updates = list(filter(None, assigned))
+        updates = (when for when in self._matches if isinstance(when.args["then"], exp.Update))
+        self.by_name = not all(map(assignments, updates))
         self.inserted = assignments(self._inserts[0]) if self._inserts else {}
         conditions = [node for node in joined_by(tree.args.get("on"), exp.And) if not self._is_metadata(node)]
         self.keys = [key for node in conditions if (key := self._key_in(node))]
         if not conditions or len(self.keys) < len(conditions) or not alias_of(self.using):
-            raise NoStatement("The task's MERGE matches on more than a key, so write it by hand.")
+            raise CannotBackfill("The task's MERGE matches on more than a key, so write it by hand.")
 
     def _is_metadata(self, node: exp.Expr) -> bool:
         return bool(column_names(node)) and column_names(node) <= self._metadata
@@ -82,28 +80,23 @@ class Merge:
     def _takes_deleted_rows(self, when: exp.Expr) -> bool:
         """It tests the stream's own mark, and no column of the user's, such as a change log's."""
         condition = when.args.get("condition")
-        return (
-            condition is not None
-            and self._is_metadata(condition)
-            and any(tests_for("DELETE", node) for node in joined_by(condition, exp.And))
-        )
+        is_on_the_mark = condition is not None and self._is_metadata(condition)
+        return is_on_the_mark and any(_tests_for("DELETE", node) for node in joined_by(condition, exp.And))
+
+    @property
+    def _gets_deletes(self) -> bool:
+        return not leaves_deletes_out(self.using.find_all(exp.Where), self._is_metadata)
 
     @property
     def passes_deletes_on(self) -> bool:
-        return self.on_a_delete is not None and not self._leaves_deletes_out(self.using.find_all(exp.Where))
-
-    def _leaves_deletes_out(self, conditions: Iterable[exp.Expr | None]) -> bool:
-        tests = (node for condition in conditions for node in joined_by(condition, exp.And))
-        return any(self._is_metadata(node) and tests_for("INSERT", node) for node in tests)
+        return self.on_a_delete is not None and self._gets_deletes
 
     @property
     def acts_on_deletes(self) -> bool:
         """In any way, such as by a flag that it works out from the stream's mark."""
-        marks = {ACTION, *names_filled_by(self.using, lambda item: ACTION in column_names(item))}
-        return not self._leaves_deletes_out(self.using.find_all(exp.Where)) and any(
-            marks & column_names(when) and not self._leaves_deletes_out([when.args.get("condition")])
-            for when in self._matches
-        )
+        marks = {ACTION, *names_filled_by(self.using, lambda output: ACTION in column_names(output))}
+        conditions = (when.args.get("condition") for when in self._matches if marks & column_names(when))
+        return self._gets_deletes and not all(leaves_deletes_out([test], self._is_metadata) for test in conditions)
 
     @property
     def can_insert(self) -> bool:
@@ -151,17 +144,12 @@ class Merge:
 
     def never_matches(self, *, in_source: bool) -> str:
         """True of a row with a NULL key, which the MERGE inserts each time that it sees it."""
-        return any_is_null(
-            [sql_of(key.in_source if in_source else key.in_target) for key in self.keys if not key.matches_null]
-        )
+        sides = (key.in_source if in_source else key.in_target for key in self.keys if not key.matches_null)
+        return any_is_null(list(map(sql_of, sides)))
 
     @property
     def on(self) -> str:
-        tests = (
-            f"{sql_of(key.in_target)} {'IS NOT DISTINCT FROM' if key.matches_null else '='} {sql_of(key.in_source)}"
-            for key in self.keys
-        )
-        return " AND ".join(tests)
+        return " AND ".join(key.equating(sql_of(key.in_target), sql_of(key.in_source)) for key in self.keys)
 
     @cached_property
     def updated(self) -> list[tuple[str, exp.Expr]]:
@@ -187,10 +175,8 @@ class Merge:
 
     @property
     def copies_all_it_updates(self) -> bool:
-        from_the_source = (
-            column for column, value in self.updated if self.reads_the_source(value) and self.is_repeatable(value)
-        )
-        return not self.by_name and all(column in self.copied for column in from_the_source)
+        taken = (column for column, value in self.updated if self.reads_the_source(value) and self.is_repeatable(value))
+        return not self.by_name and all(column in self.copied for column in taken)
 
     @property
     def has_a_steady_key(self) -> bool:
@@ -199,13 +185,8 @@ class Merge:
     @cached_property
     def extremes(self) -> dict[str, exp.Expr]:
         """The columns that keep the greatest or the least of their old value and the new."""
-        return {
-            column: value
-            for column, value in self.updated
-            if isinstance(value, exp.Greatest | exp.Least)
-            and self._reads_the_target(value)
-            and self.is_repeatable(value)
-        }
+        picks = ((column, value) for column, value in self.updated if isinstance(value, exp.Greatest | exp.Least))
+        return {column: value for column, value in picks if self._reads_the_target(value) and self.is_repeatable(value)}
 
     @property
     def depends_on_the_order(self) -> dict[str, exp.Expr]:
@@ -234,9 +215,8 @@ class Merge:
             return self._is_of_the_target(value) and column_name(value) in dict(self.updated).keys() - {column}
         if isinstance(value, exp.Predicate) or not self._reads_the_target(value):
             return False
-        return not isinstance(value, _CHOOSES) or any(
-            self._feeds_back(column, part) for part in value.iter_expressions()
-        )
+        parts = value.iter_expressions()
+        return not isinstance(value, _CHOOSES) or any(self._feeds_back(column, part) for part in parts)
 
     def sums(self) -> dict[str, exp.Expr] | None:
         """What it adds to each column, if the order of its batches cannot matter. Otherwise None."""
@@ -270,16 +250,26 @@ class Merge:
         return sql_of(tree)
 
 
+def _reads_metadata(node: exp.Expr) -> bool:
+    return any(name.startswith("METADATA$") for name in column_names(node))
+
+
 def assignments(when: exp.Expr) -> dict[str, exp.Expr]:
     """Empty for a DELETE, and where the columns are not named."""
     action = when.args["then"]
     if isinstance(action, exp.Update):
-        return {column_name(item.this): item.expression for item in action.expressions if isinstance(item, exp.EQ)}
+        return {column_name(pair.this): pair.expression for pair in action.expressions if isinstance(pair, exp.EQ)}
     if isinstance(action, exp.Insert) and isinstance(action.this, exp.Tuple):
         return dict(zip(map(column_name, action.this.expressions), action.expression.expressions, strict=False))
     return {}
 
 
-def tests_for(action: str, node: exp.Expr) -> bool:
+def leaves_deletes_out(conditions: Iterable[exp.Expr | None], is_on_the_mark: Callable[[exp.Expr], bool]) -> bool:
+    """One of them lets only a stream's inserts pass."""
+    tests = (node for condition in conditions for node in joined_by(condition, exp.And))
+    return any(is_on_the_mark(node) and _tests_for("INSERT", node) for node in tests)
+
+
+def _tests_for(action: str, node: exp.Expr) -> bool:
     texts = [text.name.upper() for text in node.find_all(exp.Literal) if text.name.upper() in ("INSERT", "DELETE")]
     return len(texts) == 1 and isinstance(node, exp.EQ | exp.NEQ) and (texts[0] == action) == isinstance(node, exp.EQ)

@@ -51,16 +51,17 @@ class SourceRows:
                 self._changes(self._offset, "DEFAULT") if self.has_changes else identifier(unread or self._stream.name)
             )
             rows = _less(f"SELECT *, HASH(*) AS row_hash, 1 AS row_sign FROM {source}", later)
-        has_net_changes = since and with_removed_rows and self._mode == "DEFAULT"
-        return f"SELECT * FROM ({rows}) UNION ALL {self._came_and_went(since)}" if since and has_net_changes else rows
+        if since and with_removed_rows and self._mode == "DEFAULT":  # it shows only net changes
+            return f"SELECT * FROM ({rows}) UNION ALL {self._came_and_went(since)}"
+        return rows
 
     def _came_and_went(self, since: str) -> str:
         """As when a landing table is purged. Only their first version is kept, which will do if none is updated."""
         points = ((f"TIMESTAMP => {since}", "DEFAULT"), (self._offset, "DEFAULT"), (self._offset, "APPEND_ONLY"))
-        known = " UNION ALL ".join(f"SELECT {ROW_ID} FROM {self._changes(*point)}" for point in points)
+        seen = " UNION ALL ".join(f"SELECT {ROW_ID} FROM {self._changes(*point)}" for point in points)
         return (
             f"SELECT {_WITHOUT_METADATA} FROM {self._changes(f'TIMESTAMP => {since}', 'APPEND_ONLY')}"
-            f" WHERE {ROW_ID} NOT IN ({known}) AND NOT EXISTS (SELECT 1 FROM {self.updates_since(since)})"
+            f" WHERE {ROW_ID} NOT IN ({seen}) AND NOT EXISTS (SELECT 1 FROM {self.updates_since(since)})"
         )
 
     def saving(self, since: str | None, *, whole: bool, with_removed_rows: bool = True) -> list[Operation]:

@@ -6,11 +6,11 @@ from sqlglot import exp
 
 from pipeline_guardian.model.names import quoted
 from pipeline_guardian.recovery.backfills.loads import drops_repeats
-from pipeline_guardian.recovery.backfills.matching import MISSING, Write, temporary_table
+from pipeline_guardian.recovery.backfills.matching import MISSING, GuardedWrite, temporary_table
 from pipeline_guardian.recovery.backfills.merges import ACTION, Merge
 from pipeline_guardian.recovery.lookups import count_into
 from pipeline_guardian.recovery.operations import Note
-from pipeline_guardian.sql.trees import column_name, column_names, output_name, sql_of
+from pipeline_guardian.sql.trees.nodes import column_name, column_names, output_name, sql_of
 
 # Floating-point totals depend on the order in which they were added.
 _DIGITS = 6
@@ -27,15 +27,11 @@ class Totals(NamedTuple):
 def can_be_worked_out(merge: Merge) -> bool:
     """Every column is a key, a constant or a total that one large batch gives as well as many small ones."""
     sums, keys = merge.sums(), [key.in_target for key in merge.keys]
-    if (
-        not sums
-        or not merge.has_a_steady_key
-        or merge.using.find(exp.Having)
-        or not all(isinstance(key, exp.Column) for key in keys)
-    ):
+    has_a_plain_key = merge.has_a_steady_key and all(isinstance(key, exp.Column) for key in keys)
+    if not sums or not has_a_plain_key or merge.using.find(exp.Having):
         return False
-    known = {*sums, *(name for key in keys for name in column_names(key))}
-    others = (value for column, value in (*merge.updated, *merge.inserted.items()) if column not in known)
+    accounted_for = {*sums, *(name for key in keys for name in column_names(key))}
+    others = (value for column, value in (*merge.updated, *merge.inserted.items()) if column not in accounted_for)
     added = [_computed_as(value, merge.using) for value in sums.values()]
     is_grouped_once = len(list(merge.using.find_all(exp.Group))) == 1 and not drops_repeats(merge.using)
     adds_up = all(
@@ -49,7 +45,7 @@ def _computed_as(value: exp.Expr, query: exp.Expr) -> exp.Expr:
     for select in query.find_all(exp.Select):
         if isinstance(value, exp.Column):
             name = column_name(value)
-            value = next((item.unalias() for item in select.selects if output_name(item) == name), value)
+            value = next((output.unalias() for output in select.selects if output_name(output) == name), value)
     return value
 
 
@@ -84,14 +80,11 @@ def _lacking(totals: Totals, table: str) -> tuple[str, str]:
     return f"({query})", f"{differs} OR (is_due AND NOT is_there)"
 
 
-def add_what_is_lacking(totals: Totals, table: str) -> Write:
+def add_what_is_lacking(totals: Totals, table: str) -> GuardedWrite:
     merge, sums = totals.since, totals.since.sums() or {}
     lacking, differs = _lacking(totals, table)
     keys = {column_name(key.in_target): key for key in merge.keys if isinstance(key.in_target, exp.Column)}
-    on = (
-        f"{merge.own(name)} {'IS NOT DISTINCT FROM' if key.matches_null else '='} lacking.{quoted(name)}"
-        for name, key in keys.items()
-    )
+    on = (key.equating(merge.own(name), f"lacking.{quoted(name)}") for name, key in keys.items())
     updates = (
         f"{quoted(name)} = "
         + (f"COALESCE({merge.own(name)}, 0) + lacking.{quoted(name)}" if name in sums else sql_of(value))
@@ -107,11 +100,8 @@ def add_what_is_lacking(totals: Totals, table: str) -> Write:
         f" WHEN NOT MATCHED THEN INSERT ({', '.join(map(quoted, merge.inserted))}) VALUES ({', '.join(values)})"
     )
     missing = temporary_table(MISSING, f"SELECT * FROM {lacking} WHERE {differs}")
-    return Write(
-        [Note("What each total lacks, up to the offset of the stream."), missing, count_into("to_load", MISSING)],
-        [statement],
-        overwrites=True,
-    )
+    note = Note("What each total lacks, up to the offset of the stream.")
+    return GuardedWrite([note, missing, count_into("to_load", MISSING)], [statement], overwrites=True)
 
 
 def compared_totals(totals: Totals, table: str) -> str:

@@ -6,13 +6,13 @@ from sqlglot import exp
 
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.wording import listed
-from pipeline_guardian.recovery.backfills.loads import NoStatement, may_be_rounded
+from pipeline_guardian.recovery.backfills.loads import CannotBackfill, may_be_rounded
 from pipeline_guardian.recovery.backfills.matching import (
     DUE,
     MISSING,
+    GuardedWrite,
     Side,
     Sides,
-    Write,
     not_yet_loaded,
     repeats_a_key,
     temporary_table,
@@ -20,7 +20,7 @@ from pipeline_guardian.recovery.backfills.matching import (
 from pipeline_guardian.recovery.backfills.merges import Merge
 from pipeline_guardian.recovery.lookups import count_into, has_rows
 from pipeline_guardian.recovery.operations import Note, Operation, Stop
-from pipeline_guardian.sql.trees import column_names, names_filled_by, sql_of
+from pipeline_guardian.sql.trees.nodes import column_names, names_filled_by, sql_of
 
 _UPDATES = "guardian_updates"
 
@@ -28,9 +28,11 @@ _UPDATES = "guardian_updates"
 class Upsert:
     def __init__(self, merge: Merge, table: Object) -> None:
         if merge.revives_deleted_rows:
-            raise NoStatement("The task's MERGE deletes rows in a way that is not safe to repeat, so write it by hand.")
+            raise CannotBackfill(
+                "The task's MERGE deletes rows in a way that is not safe to repeat, so write it by hand."
+            )
         if not merge.has_a_steady_key:
-            raise NoStatement("The key of the task's MERGE depends on when it runs, so write it by hand.")
+            raise CannotBackfill("The key of the task's MERGE depends on when it runs, so write it by hand.")
         self._merge, self._table = merge, table
 
     def _values(self) -> dict[str, exp.Expr]:
@@ -62,7 +64,7 @@ class Upsert:
 
     def write(
         self, *, as_updates: Merge | None = None, unless_in: Merge | None = None, takes_every_null_key: bool = False
-    ) -> Write:
+    ) -> GuardedWrite:
         """`as_updates` reads the same rows, marked as updates. `unless_in` reads newer rows, whose keys are skipped."""
         merge, due = self._merge, f"{DUE} AS {self._merge.alias}"
         is_null, unless_in = merge.never_matches(in_source=True), None if merge.keeps_only_extremes else unless_in
@@ -87,20 +89,16 @@ class Upsert:
         )
         statements: list[Operation] = [merge.with_source(rows)]
         if as_updates:
-            known = (
-                f"(SELECT * FROM {sql_of(as_updates.using)} WHERE EXISTS (SELECT 1 FROM {merge.target} WHERE "
-                f"{merge.on}))"
-            )
-            preparation.append(temporary_table(_UPDATES, self._differing(f"{known} AS {merge.alias}")))
+            is_there = f"EXISTS (SELECT 1 FROM {merge.target} WHERE {merge.on})"
+            existing = f"(SELECT * FROM {sql_of(as_updates.using)} WHERE {is_there}) AS {merge.alias}"
+            preparation.append(temporary_table(_UPDATES, self._differing(existing)))
             statements.append(merge.with_source(_UPDATES))
         if is_null != "FALSE" and merge.can_insert and not takes_every_null_key:
-            left = (
-                f"({differing}) AS {merge.alias} WHERE ({is_null}) AND "
-                f"({merge.inserts_if(with_metadata=True) or 'TRUE'})"
-            )
+            is_inserted = merge.inserts_if(with_metadata=True) or "TRUE"
+            left = f"({differing}) AS {merge.alias} WHERE ({is_null}) AND ({is_inserted})"
             message = f"{self._table.id} converts the rows that have a NULL key, so nothing shows which it has already."
             statements.append(Stop("key_is_null", has_rows(left), message))
-        return Write(preparation, statements, overwrites=merge.can_update)
+        return GuardedWrite(preparation, statements, overwrites=merge.can_update)
 
     def _matched(self, source: str, *tests: str | None) -> str:
         where = " AND ".join(f"({test})" for test in tests if test)
@@ -115,9 +113,8 @@ class Upsert:
         """The rows that a later run wrote, and that might be different had the missed run come first."""
         differs = self._would_change(self._merge.depends_on_the_order)
         key = f"HASH({', '.join(self._merge.source_keys)})"
-        return (
-            self._matched(source, differs, f"{key} IN (SELECT {key} FROM {sql_of(later.using)})") if differs else None
-        )
+        was_written = f"{key} IN (SELECT {key} FROM {sql_of(later.using)})"
+        return self._matched(source, differs, was_written) if differs else None
 
     def rows_that_it_would_overwrite_or_leave(self) -> str:
         """Once its preparation has run."""
@@ -127,16 +124,10 @@ class Upsert:
         return f"({overwritten} UNION ALL {left} AND NOT ({merge.never_matches(in_source=False)}))"
 
     def _is_not_in(self, later: Merge) -> str:
-        keys = self._merge.source_keys
-        named = ", ".join(f"{key} AS part_{number}" for number, key in enumerate(keys, 1))
-        tests = (
-            f"later.part_{number} {'IS NOT DISTINCT FROM' if key.matches_null else '='} {sql_of(key.in_source)}"
-            for number, key in enumerate(self._merge.keys, 1)
-        )
-        return (
-            f"NOT EXISTS (SELECT 1 FROM (SELECT {named} FROM {sql_of(later.using)}) AS later WHERE "
-            f"{' AND '.join(tests)})"
-        )
+        keys = list(enumerate(self._merge.keys, 1))
+        named = ", ".join(f"{sql_of(key.in_source)} AS part_{number}" for number, key in keys)
+        same = " AND ".join(key.equating(f"later.part_{number}", sql_of(key.in_source)) for number, key in keys)
+        return f"NOT EXISTS (SELECT 1 FROM (SELECT {named} FROM {sql_of(later.using)}) AS later WHERE {same})"
 
     def sides(self, *, unless_in: Merge | None = None) -> Sides:
         merge = self._merge

@@ -1,5 +1,8 @@
 """The step that backfills the tables which a fault kept rows from."""
 
+from pipeline_guardian.flow.feeds import Feed
+from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import readable
 from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
@@ -17,9 +20,7 @@ def backfill(context: FixContext) -> StepText | None:
     ]
     if not lacking:
         return None
-    from pipeline_guardian.recovery.backfills.tables import backfill_of  # sqlglot is slow to import
-
-    parts = [backfill_of(window, feed, task, context) for window, feed, task in lacking[:_MOST_TABLES]]
+    parts = [_backfill_of(window, feed, task, context) for window, feed, task in lacking[:_MOST_TABLES]]
     notes = [
         f"For {window.table.id}: {part.action}" if lacking[1:] else part.action
         for (window, _, _), part in zip(lacking, parts, strict=False)
@@ -28,11 +29,11 @@ def backfill(context: FixContext) -> StepText | None:
     if left_out := lacking[_MOST_TABLES:]:
         names = listing(window.table for window, _, _ in left_out)
         notes.append(f"No statement is printed for {names}, so write those by hand.")
-    first, now = lacking[0][0], context.facts.now or 0.0
+    first = lacking[0][0]
     span = f"from {readable(first.start)}" if first.start else "from as early as the source allows"
     span += f" to {readable(first.end)}" if first.end else " on" if first.start else ""
     action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
-    if first.must_deliver_by and first.must_deliver_by > now:
+    if first.must_deliver_by and context.is_ahead(first.must_deliver_by):
         action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
     holds = {root.id: root for part in parts for root in part.holds}
     owners = {task.owner for _, _, task in lacking}
@@ -50,3 +51,25 @@ def backfill(context: FixContext) -> StepText | None:
 def backfill_after_a_loss(context: FixContext) -> StepText | None:
     """Rows are lost even if the evidence does not show which tables they were for."""
     return backfill(context) if any(window.feed for window in context.windows) else StepText()
+
+
+def _backfill_of(window: MissedWindow, feed: Feed, task: Task, context: FixContext) -> StepText:
+    """Its action is a note on what the statements leave to do, or says why there are none."""
+    from pipeline_guardian.recovery.backfills.loads import CannotBackfill, load_of  # sqlglot is slow to import
+
+    try:
+        if Trait.WRITES_NOTHING in context.finding.traits and task is context.subject:
+            raise CannotBackfill(
+                "Write it from the corrected SQL, since the present SQL would leave the rows out again."
+            )
+        load = load_of(feed, task, context)
+        if feed.streams:
+            from pipeline_guardian.recovery.backfills.stream_backfill import stream_backfill
+
+            return stream_backfill(window, feed, task, load, context)
+        from pipeline_guardian.recovery.backfills.clock_backfill import ClockBackfill
+
+        return ClockBackfill(window, feed, task, load, context).step_text()
+    except CannotBackfill as why:
+        holds = [context.facts.pipeline.root_of(task)] if feed.streams else []
+        return StepText(str(why), holds=holds, needs_a_person=True)

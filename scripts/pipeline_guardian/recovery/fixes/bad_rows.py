@@ -2,14 +2,14 @@
 
 from pipeline_guardian.flow.feeds import MOST_STEPS
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import DynamicTable, Pipe, Task
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.model.times import DAY, HOUR
 from pipeline_guardian.recovery.context import FixContext, StepText
+from pipeline_guardian.sql.masking.rewriting import Rewrite
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
-from pipeline_guardian.sql.rewriting import Rewrite
 from pipeline_guardian.sql.scanner import scan
 from pipeline_guardian.sql.tokens import Tokens, tokenize
 
@@ -18,12 +18,10 @@ _VIEWER = "a role with SELECT on its sources"
 
 
 def find_bad_rows(context: FixContext) -> StepText | None:
-    subject, failure = context.subject, context.finding.signal.failure
-    if failure is None or failure.cause not in (Cause.DATA_FORMAT, Cause.CONSTRAINT, Cause.SQL_ERROR):
-        return None
-    from pipeline_guardian.sql.bad_rows import query_for  # sqlglot is slow to import
+    from pipeline_guardian.sql.trees.bad_rows import query_for  # sqlglot is slow to import
 
-    onset = context.finding.signal.onset
+    subject, signal = context.subject, context.finding.signal
+    failure, onset = signal.failure or Failure(), signal.onset
     found = [answer for sql in _statements(context) if (answer := query_for(sql, failure, onset))]
     if len(found) != 1:
         return _rejected_by_a_copy(context)
@@ -41,10 +39,12 @@ def _statements(context: FixContext) -> list[Rewrite]:
     else:
         body = facts.pipeline.bodies.get(subject.id)
         place = facts.derived.failing_statement(subject, subject.history.latest if isinstance(subject, Task) else None)
-        reading = [each for each in body.statements if each.reads] if body else []
+        reading = [statement for statement in body.statements if statement.reads] if body else []
         statements = [place.statement] if place else reading if len(reading) <= MOST_STEPS else []
-    readable = (each for each in statements if each.verb is not Verb.LOAD and _can_be_read(each, context))
-    return list(filter(None, (context.rewrite(each, subject) for each in readable)))
+    readable = (
+        statement for statement in statements if statement.verb is not Verb.LOAD and _can_be_read(statement, context)
+    )
+    return list(filter(None, (context.rewrite(statement, subject) for statement in readable)))
 
 
 def _can_be_read(statement: Statement, context: FixContext) -> bool:
@@ -52,16 +52,16 @@ def _can_be_read(statement: Statement, context: FixContext) -> bool:
     facts, body = context.facts, context.facts.pipeline.bodies.get(context.subject.id)
     sources = filter(None, map(facts.pipeline.find, statement.reads))
     is_temporary = body is not None and not body.temporary.isdisjoint(statement.reads)
-    return not is_temporary and not any(facts.found(each, Code.STREAM_STALE) for each in sources)
+    return not is_temporary and not any(facts.found(source, Code.STREAM_STALE) for source in sources)
 
 
 def _rejected_by_a_copy(context: FixContext) -> StepText | None:
-    task, facts = context.subject, context.facts
-    body = facts.pipeline.bodies.get(task.id)
-    is_one_copy = body is not None and [each.verb for each in body.statements] == [Verb.LOAD]
-    if not body or not is_one_copy or not body.statements[0].writes or context.finding.signal.cause is Cause.SQL_ERROR:
+    task, signal = context.subject, context.finding.signal
+    body = context.facts.pipeline.bodies.get(task.id)
+    only = body.statements[0] if body and len(body.statements) == 1 else None
+    if only is None or only.verb is not Verb.LOAD or not only.writes or signal.cause is Cause.SQL_ERROR:
         return None
-    return _validate(body.statements[0].writes[0], context.finding.signal.query_id, task.id)
+    return _validate(only.writes[0], signal.query_id, task.id)
 
 
 def _validate(table: Name, query_id: str | None, loader: str) -> StepText:

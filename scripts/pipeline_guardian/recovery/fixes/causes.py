@@ -24,20 +24,19 @@ _SECONDARY_ROLES = " A grant to a secondary role does not count."
 
 
 def fix_the_cause(context: FixContext) -> StepText | None:
-    """The remedy's words, with the statement that the blamed change or else the cause calls for."""
+    """The remedy's words, with the statement that the matched change or else the cause calls for."""
     remedy, matched = context.remedy, context.matched
     if context.fix_is_deployed or remedy.is_only_words:
         return StepText(remedy.change)
-    if context.lack and context.finding.signal.cause in _NO_ACCESS and (grant := grant_for(context)):
+    if context.missing_privilege and context.finding.signal.cause in _NO_ACCESS and (grant := grant_for(context)):
         return grant._replace(action=remedy.change)
-    if matched and matched.event.change.action is Action.DROP and not context.lack:
+    if matched and matched.event.change.action is Action.DROP and not context.missing_privilege:
         if matched.event.change.domain is Domain.WAREHOUSE:
             return recreate_the_warehouse(matched, context)
-        found = undrop_for(matched)
-        if found and found.deadline.at > (context.facts.now or 0.0):
+        if (dropped := undrop_for(matched)) and context.is_ahead(dropped.deadline.at):
             return undrop(context)
-    written = (_reversal(matched.candidate, context.variables) if matched else None) or _by_cause(context) or StepText()
-    return written._replace(action=written.action or remedy.change)
+    text = (_reversal(matched.candidate, context.variables) if matched else None) or _by_cause(context) or StepText()
+    return text._replace(action=text.action or remedy.change)
 
 
 def _reversal(candidate: CandidateChange, variables: Variables) -> StepText | None:
@@ -45,15 +44,14 @@ def _reversal(candidate: CandidateChange, variables: Variables) -> StepText | No
     name = changed_name(candidate)
     node = candidate.fault.facts.pipeline.find(name) if change.domain.namespace is Domain.TABLE else None
     role = (candidate.event.role,) if candidate.event.role else owner_of(node, change.domain)
-    altered = f"ALTER {change.domain.upper()} {identifier(name)}"
     if change.action is Action.RENAME and change.other and candidate.use.relation is not Relation.FOLLOWS:
         renamed = f"ALTER {change.domain.upper()} IF EXISTS {identifier(change.other)} RENAME TO {identifier(name)}"
         return StepText(operations=[renamed], role=role)
     if (clause := _reversing_clause(candidate, variables)) is None:
         return None
     if isinstance(subject, Task) and change.domain is Domain.TASK:
-        return StepText(operations=edit_a_task(subject, clause, candidate.fault.facts), role=owner_of(subject, "task"))
-    statement: Operation = f"{altered} {clause}"
+        return edit_a_task(subject, clause, candidate.fault.facts)
+    statement: Operation = f"ALTER {change.domain.upper()} {identifier(name)} {clause}"
     if change.action is Action.RENAME_COLUMN and change.other:  # a second time, it would fail
         statement = If(lookups.has_the_columns(name, change.other[-1:]), [statement])
     return StepText(operations=[statement], role=role)
@@ -103,29 +101,24 @@ def _by_cause(context: FixContext) -> StepText | None:
             return grant._replace(action=None)
         doubt = " If it does not exist, restore it or correct the name." if signal.cause is not Cause.PRIVILEGE else ""
         is_about_data = isinstance(subject, Runner) and failure.sign is not Sign.NEVER_STARTED
-        return grant._replace(
-            action=f"{grant.action or remedy.change}{doubt}{_SECONDARY_ROLES if is_about_data else ''}"
-        )
+        roles = _SECONDARY_ROLES if is_about_data else ""
+        return grant._replace(action=f"{grant.action or remedy.change}{doubt}{roles}")
     if signal.cause is Cause.QUOTA and (monitor := failure.named("monitor")):
-        raised = (
-            f"ALTER RESOURCE MONITOR {identifier(name_as_given(monitor))} SET CREDIT_QUOTA = "
-            f"{context.variables.ask('credits', 'SHOW RESOURCE MONITORS')}"
-        )
+        quota = context.variables.ask("credits", "SHOW RESOURCE MONITORS")
+        raised = f"ALTER RESOURCE MONITOR {identifier(name_as_given(monitor))} SET CREDIT_QUOTA = {quota}"
         return StepText(operations=[raised], role=("ACCOUNTADMIN",))
     if signal.cause is Cause.CHANGE_TRACKING:
         return _track_changes(context)
     if signal.cause is Cause.TIMEOUT and isinstance(subject, Task) and not context.matched:
-        statements = edit_a_task(
-            subject, f"SET USER_TASK_TIMEOUT_MS = {context.variables.ask('milliseconds')}", context.facts
-        )
-        return StepText(operations=statements, role=owner_of(subject, "task"))
+        clause = f"SET USER_TASK_TIMEOUT_MS = {context.variables.ask('milliseconds')}"
+        return edit_a_task(subject, clause, context.facts)
     return None
 
 
 def _track_changes(context: FixContext) -> StepText | None:
     sources = context.facts.pipeline.inputs(context.subject, Table)
     named = {use.name for use in context.fault.named} if context.fault else set()
-    untracked = [each for each in sources if each.change_tracking is False or each.name in named]
-    untracked = untracked or [each for each in sources if len(sources) == 1 and each.change_tracking is None]
-    statements = [f"ALTER TABLE {identifier(each.name)} SET CHANGE_TRACKING = TRUE" for each in untracked[:5]]
+    untracked = [table for table in sources if table.change_tracking is False or table.name in named]
+    untracked = untracked or [table for table in sources if len(sources) == 1 and table.change_tracking is None]
+    statements = [f"ALTER TABLE {identifier(table.name)} SET CHANGE_TRACKING = TRUE" for table in untracked[:5]]
     return StepText(operations=statements, role=owner_of(untracked[0], "table")) if untracked else None

@@ -14,18 +14,14 @@ def _resumed_with_it(context: FixContext) -> list[Object]:
     """RESUME cascades to every dynamic table downstream that was not suspended by hand."""
     facts = context.facts
 
-    def suspended_below(each: Object) -> list[Object]:
-        found = (
-            facts.found(one, Trait.SUSPENDED) for one in facts.pipeline.readers(each) if isinstance(one, DynamicTable)
-        )
-        return [one.subject for one in found if one and one.signal.cause is Cause.UPSTREAM]
+    def suspended_below(source: Object) -> list[Object]:
+        readers = (reader for reader in facts.pipeline.readers(source) if isinstance(reader, DynamicTable))
+        findings = (facts.found(reader, Trait.SUSPENDED) for reader in readers)
+        return [finding.subject for finding in findings if finding and finding.signal.cause is Cause.UPSTREAM]
 
     reached = facts.pipeline.spread([(context.subject, None)], suspended_below)
-    return [
-        facts.pipeline[node]
-        for node in sorted(reached, key=facts.pipeline.rank.__getitem__)
-        if node != context.subject.id
-    ]
+    in_order = sorted(reached, key=facts.pipeline.rank.__getitem__)
+    return [facts.pipeline[node] for node in in_order if node != context.subject.id]
 
 
 def resume_the_table(context: FixContext) -> StepText:
@@ -50,6 +46,6 @@ def set_a_target_lag(context: FixContext) -> StepText:
 def keep_the_inputs(context: FixContext) -> StepText:
     table, matched = context.subject, context.matched
     inputs = context.facts.pipeline.before(table, Object)
-    changed = [each for each in inputs if matched and each.name == matched.candidate.use.name] or inputs
-    ways = dict.fromkeys(how_to_keep(domain_of(each.kind)) for each in changed)
+    changed = [source for source in inputs if matched and source.name == matched.candidate.use.name] or inputs
+    ways = dict.fromkeys(how_to_keep(domain_of(source.kind)) for source in changed)
     return StepText(f"Stop replacing {listing(changed)}: {', or '.join(ways)}.") if changed else StepText()

@@ -21,17 +21,17 @@ _GRANTS_ANYTHING = "SECURITYADMIN"
 
 
 def grant_for(context: FixContext) -> StepText | None:
-    """From the revoke that is blamed and from the grants, else from the error."""
-    fault, matched, lack = context.fault, context.matched, context.lack
+    """From the matched revoke and from the grants, else from the error."""
+    fault, matched, missing = context.fault, context.matched, context.missing_privilege
     change = matched.event.change if matched else None
-    lacking = [_grant(*need, lack.role, context) for need in lack.needs] if lack else []
+    lacking = [_grant(*need, missing.role, context) for need in missing.needs] if missing else []
     if change and change.action is Action.REVOKE and change.grantee and not change.on_all:
         if change.domain is Domain.ROLE:
             statement = f"GRANT ROLE {identifier(change.name)} TO ROLE {quoted(change.grantee)}"
             return StepText(operations=[statement], role=(_GRANTS_ANYTHING,))
         revoked = _grant(change.privileges, Use(Relation.READS, change.domain, change.name), change.grantee, context)
-        needs = lack.needs if lack and lack.is_shown else []
-        others = (each for each, need in zip(lacking, needs, strict=False) if need.on.name != change.name)
+        needs = missing.needs if missing and missing.is_shown else []
+        others = (grant for grant, need in zip(lacking, needs, strict=False) if need.on.name != change.name)
         return _together([revoked, *others])
     if lacking:
         return _together(lacking)
@@ -39,7 +39,7 @@ def grant_for(context: FixContext) -> StepText | None:
         return None
     privileges = privileges_for(use, fault)
     if use.domain is Domain.ACCOUNT:
-        privileges = [each for each in privileges if each in fault.failure.message.upper()]
+        privileges = [privilege for privilege in privileges if privilege in fault.failure.message.upper()]
     return _grant(privileges, use, fault.acts_as, context)
 
 
@@ -64,8 +64,8 @@ def recreate_the_warehouse(matched: MatchedChange, context: FixContext) -> StepT
 
 def _together(grants: list[StepText]) -> StepText:
     """One role runs them all."""
-    roles = {each.role for each in grants}
-    statements = [statement for each in grants for statement in each.operations]
+    roles = {grant.role for grant in grants}
+    statements = [statement for grant in grants for statement in grant.operations]
     return grants[0]._replace(operations=statements, role=roles.pop() if len(roles) == 1 else (_GRANTS_ANYTHING,))
 
 
@@ -100,9 +100,6 @@ def _grant(privileges: Sequence[str], on: Use, role: str | None, context: FixCon
 
 def _signature(on: Use, context: FixContext) -> str:
     task = context.subject
-    calls = (call for each in (task.body or () if isinstance(task, Task) else ()) for call in each.calls)
-    return (
-        "()"
-        if any(call.name == on.name and not call.arguments for call in calls)
-        else f"({context.variables.ask('argument types')})"
-    )
+    calls = (call for statement in (task.body or () if isinstance(task, Task) else ()) for call in statement.calls)
+    takes_none = any(call.name == on.name and not call.arguments for call in calls)
+    return "()" if takes_none else f"({context.variables.ask('argument types')})"

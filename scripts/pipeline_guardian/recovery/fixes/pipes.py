@@ -5,7 +5,7 @@ from pipeline_guardian.model.names import quoted
 from pipeline_guardian.model.objects import Pipe
 from pipeline_guardian.recovery import lookups
 from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
-from pipeline_guardian.recovery.operations import If
+from pipeline_guardian.recovery.operations import If, Operation
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.sql.quoting import identifier, literal
 
@@ -13,7 +13,7 @@ from pipeline_guardian.sql.quoting import identifier, literal
 def resume_the_pipe(context: FixContext) -> StepText:
     pipe, deadline, matched = context.subject, context.finding.signal.deadline, context.matched
     role, name = owner_of(pipe, "pipe"), identifier(pipe.name)
-    if deadline and deadline.at <= (context.facts.now or 0.0):
+    if deadline and not context.is_ahead(deadline.at):
         overrides = "staleness_check_override, ownership_transfer_check_override"
         action = f"Force {pipe.id} to resume. After 14 days of a pause it is stale, and ALTER PIPE does not resume it."
         return StepText(action, [f"SELECT SYSTEM$PIPE_FORCE_RESUME({literal(name)}, '{overrides}')"], role)
@@ -40,22 +40,19 @@ def recreate_the_pipe(pipe: Pipe, context: FixContext) -> StepText:
         options.append(f"AWS_SNS_TOPIC = {ask('its topic, in quotes')}")
     elif pipe.channel and not pipe.integrations and context.facts.evidence.is_masked:
         options.append(ask("its AWS_SNS_TOPIC option, or nothing if it has none"))
-    create = " ".join(
-        [f"CREATE OR REPLACE PIPE {name}", *options, "AS", copy.text() if copy else ask("its COPY statement")]
-    )
-    is_the_old_one = lookups.is_listed("PIPE", pipe.name, lookups.created_by(context.facts.now or 0.0))
-    return StepText(
-        operations=[If(is_the_old_one, [create]) if context.facts.now else create], role=owner_of(pipe, "pipe")
-    )
+    body = copy.text() if copy else ask("its COPY statement")
+    create: Operation = " ".join([f"CREATE OR REPLACE PIPE {name}", *options, "AS", body])
+    if now := context.facts.now:
+        create = If(lookups.is_listed("PIPE", pipe.name, lookups.created_by(now)), [create])
+    return StepText(operations=[create], role=owner_of(pipe, "pipe"))
 
 
 def relink_the_stage(context: FixContext) -> StepText:
     stages = [use.name for use in context.fault.known_uses if use.domain is Domain.STAGE] if context.fault else []
     pipe, ask = context.subject, context.variables.ask
     stage = pipe.location.stage if isinstance(pipe, Pipe) and pipe.location else next(iter(stages), None)
-    known = context.facts.evidence.activity.stage_integrations.get(stage or ())
-    statement = (
-        f"ALTER STAGE {identifier(stage) if stage else ask('the stage')}"
-        f" SET STORAGE_INTEGRATION = {quoted(known) if known else ask('the integration', 'SHOW STORAGE INTEGRATIONS')}"
-    )
+    linked = context.facts.evidence.activity.stage_integrations.get(stage or ())
+    name = identifier(stage) if stage else ask("the stage")
+    integration = quoted(linked) if linked else ask("the integration", "SHOW STORAGE INTEGRATIONS")
+    statement = f"ALTER STAGE {name} SET STORAGE_INTEGRATION = {integration}"
     return StepText(operations=[statement], role=owner_of(None, "stage"))

@@ -11,8 +11,8 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.recovery import lookups
 from pipeline_guardian.recovery.context import FixContext, StepText, owner_of
-from pipeline_guardian.recovery.fixes.tasks import suspend_and_wait
 from pipeline_guardian.recovery.operations import Attempt, If, Note, Operation, Query, Set, Stop, Tell, Transaction
+from pipeline_guardian.recovery.preparations import keep_a_copy, suspend_and_wait, use_role, use_warehouse
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.sql.quoting import identifier, literal, timestamp
 
@@ -23,22 +23,15 @@ _VIEWS = {Domain.SCHEMA: "SCHEMATA", Domain.DATABASE: "DATABASES"}
 def undrop(context: FixContext) -> StepText | None:
     matched, facts = context.matched, context.facts
     found = undrop_for(matched) if matched else None
-    if (
-        not matched
-        or not found
-        or found.deadline.at <= (facts.now or 0.0)
-        or not context.is_first_for("undrop", found.name)
-    ):
+    if not (matched and found and context.is_ahead(found.deadline.at) and context.is_first_for("undrop", found.name)):
         return None
     kind, name, event = found.domain.upper(), found.name, matched.event
     table = facts.pipeline.find(name) if found.domain.namespace is Domain.TABLE else None
     role = (event.role,) if event.role else owner_of(table, found.domain)
     old = identifier(name)
     if found.needs_its_id:
-        dropped = (
-            f"SELECT * FROM SNOWFLAKE.ACCOUNT_USAGE.{_VIEWS.get(found.domain, 'TABLES')} WHERE deleted >= "
-            f"{timestamp(event.at)}"
-        )
+        view = _VIEWS.get(found.domain, "TABLES")
+        dropped = f"SELECT * FROM SNOWFLAKE.ACCOUNT_USAGE.{view} WHERE deleted >= {timestamp(event.at)}"
         old = f"IDENTIFIER({context.variables.ask('the id of the old one', dropped)})"
     is_missing = lookups.is_listed(kind, name, expected=False)
     if not found.is_replaced:
@@ -61,11 +54,8 @@ def undrop(context: FixContext) -> StepText | None:
     restore = _in_place_of_the_new_one(name, old, event.at, unchanged_at, context)
     # A stream that comes back must not hand its task new rows ahead of the older ones that are still to be moved in.
     stale = (finding.subject for finding in context.together_with if isinstance(finding.subject, Stream))
-    readers = (
-        task
-        for stream in sorted([*streams, *stale], key=lambda stream: stream.id)
-        for task in facts.derived.uses[stream.id].readers
-    )
+    by_id = sorted([*streams, *stale], key=lambda stream: stream.id)
+    readers = (task for stream in by_id for task in context.readers_of(stream))
     roots = list({root.id: root for root in map(facts.pipeline.root_of, readers) if not root.suspended}.values())
     return StepText(action, [*_suspending(roots, role), *restore], role, holds=roots)
 
@@ -73,9 +63,9 @@ def undrop(context: FixContext) -> StepText | None:
 def _suspending(roots: list[Task], back_to: Name | str) -> Iterator[Operation]:
     """With no known role to go back to, the operator's own must do."""
     for root in roots:
-        yield from lookups.use_role(root.owner) if isinstance(back_to, tuple) else ()
-        yield from (*lookups.use_warehouse(root), *suspend_and_wait(root))
-    yield from lookups.use_role(back_to[0]) if roots and isinstance(back_to, tuple) else ()
+        yield from use_role(root.owner) if isinstance(back_to, tuple) else ()
+        yield from (*use_warehouse(root), *suspend_and_wait(root))
+    yield from use_role(back_to[0]) if roots and isinstance(back_to, tuple) else ()
 
 
 def _in_place_of_the_new_one(
@@ -88,38 +78,24 @@ def _in_place_of_the_new_one(
         return f"ALTER TABLE {identifier(table)} RENAME TO {identifier(to)}"
 
     is_the_new_one = lookups.is_listed("TABLE", name, lookups.created_after(replaced_at - 1))
+    bring_back = Attempt([f"UNDROP TABLE {old}"], [rename(new, name), "RAISE"])
     restore: list[Operation] = [
         Note("Set the new table aside, and bring the old one back."),
         If(is_the_new_one, [rename(name, new)]),
-        If(
-            lookups.is_listed("TABLE", name, expected=False),
-            [Attempt([f"UNDROP TABLE {old}"], [rename(new, name), "RAISE"])],
-        ),
+        If(lookups.is_listed("TABLE", name, expected=False), [bring_back]),
     ]
-    keep_the_new_one: list[Operation] = [
-        rename(name, unfit),
-        rename(new, name),
-        Tell(f"The old table has other columns, so it is now {printed(unfit)}."),
-    ]
-    copy = If(
-        _columns_differ(name, new),
-        keep_the_new_one,
-        [If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, unchanged_at, context))],
-    )
-    return [
-        If(lookups.is_listed("TABLE", unfit, expected=False), [*restore, If(lookups.is_listed("TABLE", new), [copy])])
-    ]
+    told = Tell(f"The old table has other columns, so it is now {printed(unfit)}.")
+    keep_the_new_one: list[Operation] = [rename(name, unfit), rename(new, name), told]
+    move = If(lookups.has_rows(identifier(new)), _move_the_rows(new, name, unchanged_at, context))
+    copy = If(lookups.is_listed("TABLE", new), [If(_columns_differ(name, new), keep_the_new_one, [move])])
+    return [If(lookups.is_listed("TABLE", unfit, expected=False), [*restore, copy])]
 
 
-def _columns_differ(one: Name, other: Name) -> Query:
-    in_its_schema = f" AND table_schema = {literal(one[-2])}" if len(one) > 1 else ""
-    columns = (
-        f"{lookups.information_schema(one)}.COLUMNS WHERE table_name IN ({literal(one[-1])}, {literal(other[-1])})"
-    )
-    return lookups.has_rows(
-        f"(SELECT 1 FROM {columns}{in_its_schema} GROUP BY column_name, ordinal_position, data_type HAVING COUNT(*) "
-        "<> 2)"
-    )
+def _columns_differ(table: Name, other: Name) -> Query:
+    in_its_schema = f" AND table_schema = {literal(table[-2])}" if len(table) > 1 else ""
+    of_both = f"table_name IN ({literal(table[-1])}, {literal(other[-1])}){in_its_schema}"
+    unpaired = "GROUP BY column_name, ordinal_position, data_type HAVING COUNT(*) <> 2"
+    return lookups.has_rows(f"(SELECT 1 FROM {lookups.information_schema(table)}.COLUMNS WHERE {of_both} {unpaired})")
 
 
 def _key(source: Name, context: FixContext) -> tuple[str, ...]:
@@ -127,11 +103,8 @@ def _key(source: Name, context: FixContext) -> tuple[str, ...]:
     stream, facts = context.subject, context.facts
     if not isinstance(stream, Stream) or stream.mode == "APPEND_ONLY":
         return ()
-    merged = (
-        facts.derived.merge_keys.get(table.id, ())
-        for task in facts.derived.uses[stream.id].readers
-        for table in tables_of(task, facts)
-    )
+    targets = (table for task in context.readers_of(stream) for table in tables_of(task, facts))
+    merged = (facts.derived.merge_keys.get(table.id, ()) for table in targets)
     return facts.settings.about(printed(source)).key or next(filter(None, merged), ())
 
 
@@ -148,16 +121,10 @@ def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, context: F
         Stop("rows_are_in_both", lookups.has_rows(f"(SELECT * FROM {new} INTERSECT SELECT * FROM {old})"), message),
         Transaction([f"INSERT INTO {old} SELECT * FROM {new}", *empty]),
     ]
-    key, counted = (
-        _key(name, context),
-        [
-            Note("Move the new rows into the old table."),
-            lookups.count_into("to_load", new),
-            *lookups.keep_a_copy(new_name, now),
-        ],
-    )
+    note = Note("Move the new rows into the old table.")
+    counted: list[Operation] = [note, lookups.count_into("to_load", new), *keep_a_copy(new_name, now)]
     told = Tell(f"Rows copied into {printed(name)}: {{}}.", "to_load")
-    if not key:
+    if not (key := _key(name, context)):
         return [*counted, *add, told]
     columns = ", ".join(map(quoted, key))
     has_no_null = " AND ".join(f"{quoted(column)} IS NOT NULL" for column in key)
@@ -165,8 +132,8 @@ def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, context: F
         f"SELECT 1 FROM {table} WHERE {has_no_null} GROUP BY {columns} HAVING COUNT(*) > 1" for table in (new, old)
     )
 
-    def same_key(one: str, other: str) -> str:
-        return " AND ".join(f"{one}.{quoted(column)} = {other}.{quoted(column)}" for column in key)
+    def same_key(left: str, right: str) -> str:
+        return " AND ".join(f"{left}.{quoted(column)} = {right}.{quoted(column)}" for column in key)
 
     # What has been written to the old table since it came back is newer still.
     newest = f"(SELECT * FROM {old} EXCEPT SELECT * FROM {old} AT(TIMESTAMP => {timestamp(unchanged_at)})) AS newest"
@@ -179,14 +146,6 @@ def _move_the_rows(new_name: Name, name: Name, unchanged_at: Instant, context: F
     )
     # A table that holds several rows for a key is a log, where a new row replaces none.
     is_keyed = Set("is_keyed", "BOOLEAN", Query(f"SELECT COUNT(*) = 0 FROM ({repeats})"))
-    by_key: list[Operation] = [
-        Note("The newer row of each key wins."),
-        *lookups.keep_a_copy(name, now),
-        Transaction([merge, *empty]),
-    ]
-    return [
-        *counted,
-        If(lookups.has_the_columns(name, key), [is_keyed], [Set("is_keyed", "BOOLEAN", "FALSE")]),
-        If("is_keyed", by_key, add),
-        told,
-    ]
+    by_key = Note("The newer row of each key wins."), *keep_a_copy(name, now), Transaction([merge, *empty])
+    find_out = If(lookups.has_the_columns(name, key), [is_keyed], [Set("is_keyed", "BOOLEAN", "FALSE")])
+    return [*counted, find_out, If("is_keyed", by_key, add), told]

@@ -41,16 +41,16 @@ class Graph(NamedTuple):
     whole: Size
 
 
-def _places(view: Neighbourhood, box: Size) -> dict[str, tuple[int, int]]:
+def _places(neighbourhood: Neighbourhood, box: Size) -> dict[str, tuple[int, int]]:
     """A column for each generation, with each node as near as can be to the row of its inputs."""
     graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(view.roles)
-    for source, target in view.edges:
+    graph.add_nodes_from(neighbourhood.roles)
+    for source, target in neighbourhood.edges:
         if not nx.has_path(graph, target, source):  # an edge that closes a cycle is drawn, but decides nothing
             graph.add_edge(source, target)
     column = {node: number for number, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
     column |= {
-        node: min(column[each] for each in graph.succ[node]) - 1
+        node: min(column[target] for target in graph.succ[node]) - 1
         for node in graph
         if graph.succ[node] and not graph.pred[node]
     }
@@ -59,7 +59,7 @@ def _places(view: Neighbourhood, box: Size) -> dict[str, tuple[int, int]]:
         columns[column[node]].append(node)
     row: dict[str, int] = {}
     for _, nodes in sorted(columns.items()):
-        wanted = {node: mean([row[each] for each in graph.pred[node]] or [0]) for node in nodes}
+        wanted = {node: mean([row[source] for source in graph.pred[node]] or [0]) for node in nodes}
         free = 0
         for node in sorted(nodes, key=wanted.__getitem__):
             row[node] = max(free, int(wanted[node]))
@@ -84,27 +84,22 @@ def _lines(node: str, number: int) -> list[str]:
     lines = [
         part[at : at + _MOST_LETTERS] for part in (schema + dot, name) for at in range(0, len(part), _MOST_LETTERS)
     ]
-    return (
-        lines
-        if len(lines) <= _MOST_LINES
-        else [*lines[: _MOST_LINES - 1], f"…{name[8 - _MOST_LETTERS :]} ({number + 1})"]
-    )
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[: _MOST_LINES - 1], f"…{name[8 - _MOST_LETTERS :]} ({number + 1})"]
 
 
-def lay_out_graph(view: Neighbourhood, index: Index) -> Graph:
-    names = {node: _lines(node, number) for number, node in enumerate(view.roles)}
+def lay_out_graph(neighbourhood: Neighbourhood, index: Index) -> Graph:
+    names = {node: _lines(node, number) for number, node in enumerate(neighbourhood.roles)}
     letters = max(_FEWEST_LETTERS, *(len(line) for lines in names.values() for line in lines))
     size = Size(round(letters * _LETTER) + 2 * _PADDING, (max(map(len, names.values())) + 1) * _LINE + _PADDING + 2)
-    places = _places(view, size)
+    places = _places(neighbourhood, size)
     boxes = [
         Box(node, role, index.nodes[node].kind.noun, _SIGNS[role], names[node], *places[node], panel)
-        for panel, (node, role) in enumerate(view.roles.items())
+        for panel, (node, role) in enumerate(neighbourhood.roles.items())
     ]
+    edges = [_edge(places[source], places[target], size) for source, target in neighbourhood.edges]
+    right, bottom = max(box.x for box in boxes) + size.width, max(box.y for box in boxes) + size.height
     return Graph(
-        sorted(boxes, key=lambda box: (box.x, box.y)),
-        [_edge(places[source], places[target], size) for source, target in view.edges],
-        size,
-        Size(
-            max(box.x for box in boxes) + size.width + _MARGIN, max(box.y for box in boxes) + size.height + _MARGIN // 2
-        ),
+        sorted(boxes, key=lambda box: (box.x, box.y)), edges, size, Size(right + _MARGIN, bottom + _MARGIN // 2)
     )

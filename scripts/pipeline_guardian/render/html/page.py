@@ -12,8 +12,8 @@ from pipeline_guardian.model.reports.diagnosis import IncidentEntry, Report
 from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.render.html.drawing import lay_out_graph
 from pipeline_guardian.render.html.timeline import lay_out_timeline
-from pipeline_guardian.render.incident_view import IncidentView, at_time, what_is_known
-from pipeline_guardian.render.index import Index, first_steps, plain, risk_of, run_as, run_by
+from pipeline_guardian.render.incident_view import IncidentView, what_is_known
+from pipeline_guardian.render.index import Index, at_time, first_steps, plain, query_role_of, risk_of, runbook_role_of
 from pipeline_guardian.render.neighbourhood import Neighbourhoods
 from pipeline_guardian.render.why import why_lines
 
@@ -31,10 +31,9 @@ def _without_controls(value: object) -> object:
 
 def _names_in(incident: IncidentEntry, index: Index) -> list[str]:
     """What a search finds it by."""
-    findings = (index.findings[key].node_id for key in incident.findings)
-    return list(
-        dict.fromkeys([*findings, *incident.affected, *(each.node_id for each in index.tables_of[incident.id])])
-    )
+    faulty = (finding.node_id for finding in index.findings_of(incident))
+    tables = (table.node_id for table in index.tables_of[incident.id])
+    return list(dict.fromkeys([*faulty, *incident.affected, *tables]))
 
 
 def render_html(report: Report) -> str:
@@ -55,9 +54,9 @@ def render_html(report: Report) -> str:
         "first_steps": first_steps,
         "names_in": _names_in,
         "risk_of": risk_of,
-        "run_by": run_by,
+        "runbook_role_of": runbook_role_of,
         "what_is_known": what_is_known,
-        "run_as": run_as,
+        "query_role_of": query_role_of,
         "why_lines": why_lines,
     }
     index = Index(report)

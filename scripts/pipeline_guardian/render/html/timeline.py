@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from pipeline_guardian.model.reports.diagnosis import IncidentEntry
 from pipeline_guardian.model.times import Instant, readable
-from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.render.incident_view import at_time
-from pipeline_guardian.render.index import Index
+from pipeline_guardian.render.index import Index, at_time, instant_of
 
 _MOST_LANES = 12
 _EDGE = 2.0
@@ -43,10 +41,6 @@ class Timeline(NamedTuple):
     lanes_left_out: int
 
 
-def _instant(text: str) -> Instant:
-    return parse_time(text)[0]
-
-
 def _start(runs: list[Instant], moments: list[Instant], end: Instant) -> Instant:
     """Every moment is on the axis. One rare job must not squeeze them into less than a quarter of it."""
     first = min(moments, default=end)
@@ -54,40 +48,39 @@ def _start(runs: list[Instant], moments: list[Instant], end: Instant) -> Instant
 
 
 def lay_out_timeline(nodes: Iterable[str], incident: IncidentEntry, index: Index) -> Timeline | None:
-    moments = [each for each in incident.timeline or () if each.event != "deadline"]
+    moments = [moment for moment in incident.timeline if moment.event != "deadline"]
     runs = {node: summary for node in nodes if (summary := index.nodes[node].runs) and summary.recent}
-    lanes = list(
-        dict.fromkeys([*(each.node_id for each in moments if each.node_id and each.event in _OUTCOMES), *runs])
-    )
+    outcomes = [moment for moment in moments if moment.event in _OUTCOMES]
+    lanes = list(dict.fromkeys([*(moment.node_id for moment in outcomes if moment.node_id), *runs]))
     if not lanes:
         return None
-    times = [_instant(at) for node in lanes[:_MOST_LANES] if node in runs for at, _ in runs[node].recent]
-    fixed = [_instant(at) for at in filter(None, [incident.onset, *(each.at for each in moments)])]
-    end = max([*times, *fixed, _instant(index.report.observed_at) if index.report.observed_at else 0.0])
+    times = [instant_of(at) for node in lanes[:_MOST_LANES] if node in runs for at, _ in runs[node].recent]
+    fixed = [instant_of(at) for at in filter(None, [incident.onset, *(moment.at for moment in moments)])]
+    end = max([*times, *fixed, instant_of(index.report.observed_at) if index.report.observed_at else 0.0])
     start = _start(times, fixed, end)
 
-    def x(at: Instant) -> float:
+    def place(at: Instant) -> float:
         return round(_EDGE + (100 - 2 * _EDGE) * (at - start) / (end - start or 1), 2)
 
     def mark(at: str, what: str) -> Mark:
-        return Mark(x(_instant(at)), at_time(at), what)
+        return Mark(place(instant_of(at)), at_time(at), what)
 
     def lane(node: str) -> Lane:
         summary = runs.get(node)
-        listed = [(at, outcome) for at, outcome in (summary.recent if summary else ()) if _instant(at) >= start]
-        first = _instant(listed[0][0]) if listed else end
-        own = [(each.at, _OUTCOMES[each.event]) for each in moments if each.node_id == node and each.event in _OUTCOMES]
-        extra = [(at, what) for at, what in own if what == "suspended" or _instant(at) < first]
+        listed = [(at, outcome) for at, outcome in (summary.recent if summary else ()) if instant_of(at) >= start]
+        first = instant_of(listed[0][0]) if listed else end
+        own = [(moment.at, _OUTCOMES[moment.event]) for moment in outcomes if moment.node_id == node]
+        extra = [(at, what) for at, what in own if what == "suspended" or instant_of(at) < first]
         left_out = None
         if summary and summary.total > len(summary.recent) and len(listed) == len(summary.recent):
-            since = max(_instant(summary.since) if summary.since else start, start)
-            left_out = LeftOut(x(since), round(max(x(first) - x(since), 0), 2), summary.total - len(listed))
-        return Lane(node, [mark(*each) for each in [*extra, *listed]], left_out)
+            since = max(instant_of(summary.since) if summary.since else start, start)
+            left_out = LeftOut(place(since), round(max(place(first) - place(since), 0), 2), summary.total - len(listed))
+        return Lane(node, [mark(at, what) for at, what in [*extra, *listed]], left_out)
 
     return Timeline(
         [lane(node) for node in lanes[:_MOST_LANES]],
-        [mark(each.at, each.what) for each in moments if each.event in ("change", "fix")],
+        [mark(moment.at, moment.what) for moment in moments if moment.event in ("change", "fix")],
         mark(incident.onset, "") if incident.onset else None,
-        [Mark(x(at), readable(at)[5:-4], "") for at in (start, (start + end) / 2, end)],
+        [Mark(place(at), readable(at)[5:-4], "") for at in (start, (start + end) / 2, end)],
         len(lanes[_MOST_LANES:]),
     )

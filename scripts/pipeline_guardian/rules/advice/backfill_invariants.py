@@ -10,9 +10,9 @@ from pipeline_guardian.model.objects import Pipe, Stored, Stream, Task, history_
 from pipeline_guardian.model.times import HOUR, Instant, iso, latest
 from pipeline_guardian.model.timestamps import instant_or_none
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.engine.rule import Accepted, Answer, Broken, Invariant, InvariantContext, Unproven
-from pipeline_guardian.rules.signals.backfilled import backfills_of, counts_agree, is_accepted, is_backfilled
-from pipeline_guardian.rules.signals.counts import disagreements
+from pipeline_guardian.rules.engine.invariant_tests import Accepted, Answer, Broken, InvariantContext, Unproven
+from pipeline_guardian.rules.engine.rule import Invariant
+from pipeline_guardian.rules.signals.counts import backfills_of, counts_agree, disagreements, is_accepted, is_backfilled
 
 
 def is_covered(context: InvariantContext, tables: list[str], end: Instant) -> Answer:
@@ -25,18 +25,12 @@ def is_covered(context: InvariantContext, tables: list[str], end: Instant) -> An
     if is_accepted(context.subject, unproven, start, end, facts):
         return Accepted(f"the settings accept {span} with a reason, and nothing was measured")
     for table in (facts.pipeline[node] for node in unproven if node in facts.pipeline.graph):
-        if isinstance(table, Stored) and any(
-            (count.checked_at or 0.0) > context.since for count in disagreements(table, facts)
-        ):
+        wrong = disagreements(table, facts) if isinstance(table, Stored) else []
+        if any((comparison.checked_at or 0.0) > context.since for comparison in wrong):
             return Broken(f"{table.id} does not match its source")
-    return _only_recorded(context, unproven, end)
-
-
-def _only_recorded(context: InvariantContext, tables: list[str], end: Instant) -> Answer:
-    span = f"{iso(context.onset) if context.onset else 'the start of the gap'} to {iso(end)}"
-    if is_backfilled(context.subject, tables, context.onset, end, context.facts):
+    if is_backfilled(context.subject, unproven, start, end, facts):
         return Unproven(f"the settings record a backfill of {span}, and nothing shows that its rows are there")
-    if any(backfills_of(context.subject, tables, context.facts)):
+    if any(backfills_of(context.subject, unproven, facts)):
         return Broken(f"no recorded backfill that has ended covers {span}")
     return None
 
@@ -46,10 +40,8 @@ def backfill_recorded(context: InvariantContext) -> Answer:
     stream = context.subject if isinstance(context.subject, Stream) else None
     if stream and context.params.get("was_stale") and _was_read_after_all(stream, context):
         return "the stream was kept, and its tasks have read it since, so it lost nothing"
-    end = (
-        latest(stream.created_on if stream else None, instant_or_none(context.params.get("end")), context.onset) or 0.0
-    )
-    return is_covered(context, context.params.get("tables", []), end)
+    end = latest(stream.created_on if stream else None, instant_or_none(context.params.get("end")), context.onset)
+    return is_covered(context, context.params.get("tables", []), end or 0.0)
 
 
 def _was_read_after_all(stream: Stream, context: InvariantContext) -> bool:
@@ -66,7 +58,8 @@ def _was_read_after_all(stream: Stream, context: InvariantContext) -> bool:
 
 def _delivered_again(context: InvariantContext) -> Instant | None:
     """No earlier than the truth. Behind the latest runs, only the hour is known."""
-    times = [one.began if isinstance(one, Run) else one.at for one in context.new if one.outcome is Outcome.SUCCEEDED]
+    successes = (event for event in context.new if event.outcome is Outcome.SUCCEEDED)
+    times = [event.began if isinstance(event, Run) else event.at for event in successes]
     hours = (hour for hour in history_of(context.subject).hours if hour.succeeded and hour.start > context.since)
     return min([*times, *(hour.start + HOUR for hour in hours)], default=None)
 
@@ -86,10 +79,10 @@ def _window_covered(context: InvariantContext) -> Answer:
 
 def window_params(windows: list[MissedWindow]) -> dict[str, Any]:
     """Of one object's windows."""
-    ends, limits = [each.end for each in windows], [each.must_deliver_by for each in windows]
-    reaches = [each.feed.clock.reach if each.feed and each.feed.clock else 0.0 for each in windows]
+    ends, limits = [window.end for window in windows], [window.must_deliver_by for window in windows]
+    reaches = [window.feed.clock.reach if window.feed and window.feed.clock else 0.0 for window in windows]
     return {
-        "tables": sorted({each.table.id for each in windows}),
+        "tables": sorted({window.table.id for window in windows}),
         "end": iso(max(filter(None, ends))) if ends and all(ends) else None,
         "must_deliver_by": iso(min(filter(None, limits))) if limits and all(limits) else None,
         "reach_seconds": round(min(reaches, default=0.0)),

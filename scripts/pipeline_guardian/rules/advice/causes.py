@@ -1,4 +1,4 @@
-"""For each cause: who can fix it, what to look at, and what to change."""
+"""For each cause: what it means, who can fix it, what to look at, and what to change."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from pipeline_guardian.model.objects import Loaded, Pipe
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.hints import hint_for
 from pipeline_guardian.rules.engine.rule import ObjectQuery
-from pipeline_guardian.rules.signals.refused_files import MISPLACED_VALUES
+from pipeline_guardian.rules.signals.loads import MISPLACED_VALUES
 
 BY_CODE, BY_A_GRANT, BY_CLOUD_SETTINGS = "a code change", "a grant", "cloud configuration"
 BY_THE_PRODUCER, BY_SUPPORT, BY_AN_OPERATOR = "the data's producer", "Snowflake support", "an operator"
@@ -24,6 +24,8 @@ class Remedy(NamedTuple):
     is_exact: bool = False
     # No statement goes with it: a GRANT or an UNDROP would mend the wrong thing.
     is_only_words: bool = False
+    # What an error of this cause means, in a sentence.
+    meaning: str | None = None
 
 
 def how_to_keep(domain: Domain) -> str:
@@ -51,74 +53,118 @@ REMEDIES = {
         "If the object in the error exists, grant the owner of {name} access to it. If not, restore it or correct the"
         " name.",
         queries.owner_grants,
+        meaning="Something that it uses does not exist, or its owner may not use it.",
     ),
-    Cause.PRIVILEGE: Remedy(BY_A_GRANT, "Grant the owner of {name} the privilege in the error.", queries.owner_grants),
+    Cause.PRIVILEGE: Remedy(
+        BY_A_GRANT,
+        "Grant the owner of {name} the privilege in the error.",
+        queries.owner_grants,
+        meaning="Its owner lacks a privilege.",
+    ),
     Cause.SCHEMA_CHANGE: Remedy(
         BY_CODE,
         "Change {name} or its target to match the source's new columns, or have that change undone.",
         queries.ddl,
+        meaning="The columns that it finds are not the ones that it expects.",
     ),
-    Cause.SOURCE_REPLACED: Remedy(BY_CODE, "Stop the job that replaces the source of {name} from replacing it."),
+    Cause.SOURCE_REPLACED: Remedy(
+        BY_CODE,
+        "Stop the job that replaces the source of {name} from replacing it.",
+        meaning="A table that it reads changes from was dropped or replaced.",
+    ),
     Cause.STREAM_STALE: Remedy(
-        BY_AN_OPERATOR, "Create the stream again, and backfill the rows that it lost. No rerun can succeed."
+        BY_AN_OPERATOR,
+        "Create the stream again, and backfill the rows that it lost. No rerun can succeed.",
+        meaning="A stream that it reads is stale.",
     ),
     Cause.CHANGE_TRACKING: Remedy(
-        BY_AN_OPERATOR, "Turn change tracking on for the source of {name}. Recreate it if it still cannot refresh."
+        BY_AN_OPERATOR,
+        "Turn change tracking on for the source of {name}. Recreate it if it still cannot refresh.",
+        meaning="Change tracking is off on one of its sources, or was for a while.",
     ),
     Cause.RETENTION_EXPIRED: Remedy(
-        BY_AN_OPERATOR, "Recreate {name}, since the history that it needs is gone, and raise its source's retention."
+        BY_AN_OPERATOR,
+        "Recreate {name}, since the history that it needs is gone, and raise its source's retention.",
+        meaning="The history that it needs has left Time Travel.",
     ),
     Cause.NOT_INCREMENTAL: Remedy(
         BY_CODE,
         "Remove the construct or policy in the error, or recreate {name} with REFRESH_MODE = FULL.",
         queries.ddl,
+        meaning="It can no longer refresh incrementally.",
     ),
     Cause.TIMEOUT: Remedy(
         BY_CODE,
         "Find what grew in the query profile of {name}. Cut that work, use a larger warehouse, or raise the timeout.",
+        meaning="It runs into a timeout.",
     ),
     Cause.SLOW_REFRESH: Remedy(
         BY_CODE, "Make the refresh of {name} cheaper, give it a larger warehouse, or loosen its target lag."
     ),
-    Cause.QUEUED: Remedy(BY_AN_OPERATOR, "Move {name} to a quieter warehouse, or add a cluster.", queries.warehouse),
+    Cause.QUEUED: Remedy(
+        BY_AN_OPERATOR,
+        "Move {name} to a quieter warehouse, or add a cluster.",
+        queries.warehouse,
+        meaning="It waits too long in its warehouse's queue.",
+    ),
     Cause.WAREHOUSE: Remedy(
         BY_A_GRANT,
         "Give {name} a warehouse that exists, can resume, and that its owner has USAGE on.",
         queries.warehouse,
+        meaning="Its warehouse is missing, stopped or too small.",
     ),
     Cause.QUOTA: Remedy(
-        BY_AN_OPERATOR, "Find what used the credits, then have the resource monitor raised.", queries.resource_monitors
+        BY_AN_OPERATOR,
+        "Find what used the credits, then have the resource monitor raised.",
+        queries.resource_monitors,
+        meaning="A quota is used up.",
     ),
     Cause.LOCK: Remedy(
         BY_AN_OPERATOR,
         "Have the transaction that blocks {name} ended, and run the two at different times.",
         queries.locks,
+        meaning="Another transaction holds a lock that it needs.",
     ),
     Cause.DATA_FORMAT: Remedy(
-        BY_THE_PRODUCER, "Have the bad values corrected, or change {name} to set such rows aside in another table."
+        BY_THE_PRODUCER,
+        "Have the bad values corrected, or change {name} to set such rows aside in another table.",
+        meaning="A value in its input cannot be converted, or breaks a calculation.",
     ),
     Cause.CONSTRAINT: Remedy(
-        BY_THE_PRODUCER, "Correct the rows that the table refuses, or change {name} to fill or filter them."
+        BY_THE_PRODUCER,
+        "Correct the rows that the table refuses, or change {name} to fill or filter them.",
+        meaning="It meets a NULL or a duplicate key that is not allowed.",
     ),
-    Cause.SQL_ERROR: Remedy(BY_CODE, "Correct the statement of {name} that the error points to.", queries.ddl),
+    Cause.SQL_ERROR: Remedy(
+        BY_CODE,
+        "Correct the statement of {name} that the error points to.",
+        queries.ddl,
+        meaning="Snowflake rejects one of its statements.",
+    ),
     Cause.USER_CODE: Remedy(
         BY_CODE,
         "Correct the procedure or function that {name} calls. If it raised the error on purpose, correct what it"
         " objected to.",
         queries.ddl,
+        meaning="Its procedure or function raises an error.",
     ),
     Cause.STAGE_ACCESS: Remedy(
         BY_CLOUD_SETTINGS,
         "Restore the stage's access to its bucket: the cloud role, its trust policy and external id, or the keys.",
         queries.stage,
+        meaning="Snowflake cannot reach the files on its stage.",
     ),
     Cause.STAGE_CHANGED: Remedy(
         BY_AN_OPERATOR,
         "Check that the stage and its integration are right, and then recreate {name}. Its grants must be given again.",
         queries.stage,
+        meaning="Its stage or integration was dropped or altered.",
     ),
     Cause.FILE_MISSING: Remedy(
-        BY_THE_PRODUCER, "Have the files put back, and kept until they are loaded.", queries.stage
+        BY_THE_PRODUCER,
+        "Have the files put back, and kept until they are loaded.",
+        queries.stage,
+        meaning="Files were gone by the time it tried to load them.",
     ),
     Cause.NOT_RECEIVED: Remedy(
         BY_CLOUD_SETTINGS,
@@ -130,9 +176,19 @@ REMEDIES = {
         "Make the files' path and the bucket's notification match the stage URL, FROM path and PATTERN of {name}.",
         queries.stage,
     ),
-    Cause.UPSTREAM: Remedy(BY_AN_OPERATOR, "Fix what is upstream. No change to {name} is needed."),
-    Cause.INTERNAL: Remedy(BY_SUPPORT, "If it repeats, open a support case with the query id and the incident number."),
-    Cause.OPERATOR: Remedy(BY_AN_OPERATOR, "Ask whoever stopped {name} whether the reason still holds."),
+    Cause.UPSTREAM: Remedy(
+        BY_AN_OPERATOR,
+        "Fix what is upstream. No change to {name} is needed.",
+        meaning="One of its inputs failed first.",
+    ),
+    Cause.INTERNAL: Remedy(
+        BY_SUPPORT,
+        "If it repeats, open a support case with the query id and the incident number.",
+        meaning="The error is inside Snowflake.",
+    ),
+    Cause.OPERATOR: Remedy(
+        BY_AN_OPERATOR, "Ask whoever stopped {name} whether the reason still holds.", meaning="Somebody cancelled it."
+    ),
     Cause.AUTO_SUSPENDED: Remedy(BY_AN_OPERATOR, "Fix the failures that suspended {name}, or it will suspend again."),
     Cause.NEVER_RESUMED: Remedy(BY_AN_OPERATOR, "Make the deployment resume {name}: children first, then the root."),
     Cause.OWNERSHIP_CHANGED: Remedy(
@@ -140,7 +196,10 @@ REMEDIES = {
     ),
     Cause.GRAPH_CUT: Remedy(BY_CODE, "Give {name} its predecessor again, with ALTER TASK ... ADD AFTER.", queries.show),
     Cause.CLONED: Remedy(
-        BY_AN_OPERATOR, "Leave {name} stopped unless its definition names the clone's own tables.", queries.ddl
+        BY_AN_OPERATOR,
+        "Leave {name} stopped unless its definition names the clone's own tables.",
+        queries.ddl,
+        meaning="It is in a clone, where pipes start stopped.",
     ),
     Cause.UNKNOWN: Remedy(BY_AN_OPERATOR, "Find the cause in the history of {name} before changing anything."),
 }

@@ -9,9 +9,9 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.sql.quoting import identifier, literal
 
 
-def tables_of(each: Object, facts: Facts) -> list[Stored]:
+def tables_of(subject: Object, facts: Facts) -> list[Stored]:
     """Itself if it holds rows, else the tables that it writes."""
-    return [each] if isinstance(each, Stored) else facts.pipeline.after(each, Stored)
+    return [subject] if isinstance(subject, Stored) else facts.pipeline.after(subject, Stored)
 
 
 def key_of(table: Object, facts: Facts) -> tuple[str, ...]:
@@ -37,12 +37,12 @@ def duplicates(finding: Finding, facts: Facts) -> str:
 
 def window_counts(finding: Finding, facts: Facts) -> str:
     """Rows, a control total and the boundaries, for each day since the onset. The settings name the columns."""
-    table, known = finding.subject, facts.settings.about(finding.subject.id)
+    table, settings = finding.subject, facts.settings.about(finding.subject.id)
     measures = "COUNT(*) AS target_count"
-    measures += f", SUM({quoted(known.control_column)}) AS target_total" if known.control_column else ""
-    if known.time_column is None:
+    measures += f", SUM({quoted(settings.control_column)}) AS target_total" if settings.control_column else ""
+    if settings.time_column is None:
         return f"{_labelled(table)}, {measures} FROM {identifier(table.name)}"
-    time, start = quoted(known.time_column), ((finding.signal.onset or facts.now or 0.0) - HOUR) // DAY * DAY
+    time, start = quoted(settings.time_column), ((finding.signal.onset or facts.now or 0.0) - HOUR) // DAY * DAY
     return (
         f"{_labelled(table)}, DATE_TRUNC('day', {time}) AS window_start, DATEADD('day', 1, window_start) AS window_end,"
         f" {measures}, MIN({time}) AS first_row_at, MAX({time}) AS last_row_at FROM {identifier(table.name)}"
@@ -50,9 +50,9 @@ def window_counts(finding: Finding, facts: Facts) -> str:
     )
 
 
-def set_aside(table: Object) -> str:
-    name = identifier(table.name)
+def set_aside(finding: Finding, facts: Facts) -> str:
+    table = next(iter(tables_of(finding.subject, facts)), finding.subject)
     return (
-        f"SELECT {literal(name)} AS table_name, CURRENT_TIMESTAMP() AS checked_at, COUNT(*) AS rows_set_aside,"
-        f" MIN(timestamp) AS first_error_at, MAX(timestamp) AS last_error_at FROM ERROR_TABLE({name})"
+        f"{_labelled(table)}, COUNT(*) AS rows_set_aside, MIN(timestamp) AS first_error_at,"
+        f" MAX(timestamp) AS last_error_at FROM ERROR_TABLE({identifier(table.name)})"
     )

@@ -18,11 +18,12 @@ from pipeline_guardian.rules.advice.backfill_invariants import backfill_recorded
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Answer, Broken, Invariant, InvariantContext
-from pipeline_guardian.rules.signals.forgotten_loads import pipes_with_forgotten_loads
+from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, ObjectQuery
 from pipeline_guardian.rules.signals.idempotency import is_idempotent
 from pipeline_guardian.rules.signals.lag import lag_of
-from pipeline_guardian.rules.signals.stream_offsets import exposed_read
+from pipeline_guardian.rules.signals.loads import pipes_with_forgotten_loads
+from pipeline_guardian.rules.signals.streams import exposed_read
 
 NEW_RUN = "a new successful run"
 NEW_ROW = "its new SHOW row"
@@ -31,27 +32,28 @@ NEW_LOAD = "a new load in its copy history"
 
 def has_succeeded(context: InvariantContext) -> Answer:
     new = context.new
-    good = [one for one in new if one.outcome is Outcome.SUCCEEDED and not one.failure]
+    good = [event for event in new if event.outcome is Outcome.SUCCEEDED and not event.failure]
     if not good or good[-1] is not new[-1] or len(good) < context.params.get("runs", 1):
         return None
     return f"{counted(len(good), 'new success')}, the last at {iso(good[-1].at)}"
 
 
-TASK_SUCCEEDS = Invariant(
+def shown_by_a_new_run(check: str, statement: str, query: ObjectQuery, *fails_on: Code | Trait) -> Invariant:
+    return Invariant(check, statement, query, shown=has_succeeded, needs=NEW_RUN, fails_on=fails_on)
+
+
+TASK_SUCCEEDS = shown_by_a_new_run(
     "task_succeeds",
     "It has run again, and its latest run succeeded with no error returned.",
     queries.task_runs,
-    shown=has_succeeded,
-    needs=NEW_RUN,
-    fails_on=(Trait.FAILED,),
+    Trait.FAILED,
 )
-TASK_ON_SCHEDULE = Invariant(
+TASK_ON_SCHEDULE = shown_by_a_new_run(
     "task_on_schedule",
     "It runs when it is due, and each run ends in time.",
     queries.task_runs,
-    shown=has_succeeded,
-    needs=NEW_RUN,
-    fails_on=(Code.TASK_STALLED, Code.TASK_OVERRUN),
+    Code.TASK_STALLED,
+    Code.TASK_OVERRUN,
 )
 REFRESH_SUCCEEDS = Invariant(
     "refresh_succeeds",
@@ -105,21 +107,20 @@ NOT_SUSPENDED = Invariant(
 
 
 def _inputs_deliver(context: InvariantContext) -> Answer:
-    pipeline, mine = context.facts.pipeline, last_current(context.subject)
+    pipeline, ran_at = context.facts.pipeline, last_current(context.subject)
     for node in context.params.get("upstream", ()):
         if node not in pipeline.graph:
             return None
         source = pipeline[node]
         if stop := context.facts.outages.own(node):
             return Broken(f"{stop.code} on {node}")
-        resumed = InvariantContext(source, context.facts, context.since, None, {})
-        first = next((one.at for one in resumed.new if one.outcome is not Outcome.FAILED), None)
-        first = (
-            source.created_on if isinstance(source, Stream) and resumed.listed_anew and source.stale is False else first
-        )
-        if first is None or mine is None or mine < first:
+        resumed = context._replace(subject=source)
+        first = next((event.at for event in resumed.new if event.outcome is not Outcome.FAILED), None)
+        if isinstance(source, Stream) and resumed.listed_anew and source.stale is False:
+            first = source.created_on
+        if first is None or ran_at is None or ran_at < first:
             return None
-    return f"it ran at {iso(mine)}, after its inputs resumed" if mine and mine > context.since else None
+    return f"it ran at {iso(ran_at)}, after its inputs resumed" if ran_at and ran_at > context.since else None
 
 
 INPUTS_DELIVER = Invariant(
@@ -150,7 +151,7 @@ PIPE_RUNNING = Invariant(
 
 
 def _pipe_loads(context: InvariantContext) -> Answer:
-    loaded = [one for one in context.new if isinstance(one, Load) and one.added_rows]
+    loaded = [event for event in context.new if isinstance(event, Load) and event.added_rows]
     return f"it loaded a file at {iso(loaded[-1].at)}" if loaded else None
 
 
@@ -165,7 +166,7 @@ PIPE_LOADS = Invariant(
 
 
 def _files_loaded(context: InvariantContext) -> Answer:
-    tables = [each for each in tables_of(context.subject, context.facts) if isinstance(each, Table)]
+    tables = [table for table in tables_of(context.subject, context.facts) if isinstance(table, Table)]
     loaded = {short_hash(path) for table in tables for path in table.loads.paths}
     files, covers = set(context.params.get("files", ())), False
     if isinstance(context.subject, Loaded) and context.onset:
@@ -195,20 +196,13 @@ FILES_LOADED = Invariant(
 
 
 def _no_repeats(context: InvariantContext) -> Answer:
-    tables = [each for each in tables_of(context.subject, context.facts) if isinstance(each, Table)]
+    tables = [table for table in tables_of(context.subject, context.facts) if isinstance(table, Table)]
     if again := [second for table in tables for _, second in table.loads.repeats.sample if second.at > context.since]:
         return Broken(f"a file added rows a second time at {iso(again[-1].at)}")
-    loaders = [
-        context.subject,
-        *tables,
-        *(pipe for table in tables for pipe in context.facts.pipeline.before(table, Pipe)),
-    ]
-    loaded = any(
-        InvariantContext(each, context.facts, context.since, None, {}).new
-        for each in loaders
-        if isinstance(each, Loaded)
-    )
-    only_counted = any(each.loads.rolled_up for each in loaders if isinstance(each, Loaded))
+    pipes = [pipe for table in tables for pipe in context.facts.pipeline.before(table, Pipe)]
+    loaders = [obj for obj in (context.subject, *tables, *pipes) if isinstance(obj, Loaded)]
+    loaded = any(context._replace(subject=loader).new for loader in loaders)
+    only_counted = any(loader.loads.rolled_up for loader in loaders)
     forgotten = any(pipes_with_forgotten_loads(table, context.facts) for table in tables)
     return "no new load repeats a file in the history" if loaded and not only_counted and not forgotten else None
 
@@ -224,10 +218,10 @@ NO_REPEATED_FILES = Invariant(
 
 def _no_duplicates(context: InvariantContext) -> Answer:
     tables = tables_of(context.subject, context.facts)
-    counts = [[one for one in table.counts.duplicates if (one.checked_at or 0.0) > context.since] for table in tables]
-    if found := sum(one.count for each in counts for one in each):
-        return Broken(f"{found:,} duplicates were counted")
-    return "a new count finds none" if counts and all(counts) else None
+    new = [[row for row in table.counts.duplicates if (row.checked_at or 0.0) > context.since] for table in tables]
+    if duplicates := sum(row.count for rows in new for row in rows):
+        return Broken(f"{duplicates:,} duplicates were counted")
+    return "a new count finds none" if new and all(new) else None
 
 
 NO_DUPLICATES = Invariant(
@@ -273,15 +267,12 @@ IDEMPOTENT = Invariant(
 
 def _stream_fresh(context: InvariantContext) -> Answer:
     stream, now = context.subject, context.facts.now or 0.0
-    if not isinstance(stream, Stream) or stream.stale is not False or not context.listed_anew:
+    if not isinstance(stream, Stream) or stream.stale is not False or not stream.stale_after or not context.listed_anew:
         return None
-    if (
-        stream.stale_after
-        and stream.stale_after - now < thresholds.URGENT
-        and stream.stale_after - (stream.created_on or 0.0) > thresholds.URGENT
-    ):
+    had_longer = stream.stale_after - (stream.created_on or 0.0) > thresholds.URGENT
+    if had_longer and stream.stale_after - now < thresholds.URGENT:
         return Broken(f"stale_after is {iso(stream.stale_after)}")
-    return f"it is not stale until {iso(stream.stale_after)}" if stream.stale_after else None
+    return f"it is not stale until {iso(stream.stale_after)}"
 
 
 STREAM_FRESH = Invariant(
@@ -295,13 +286,10 @@ STREAM_FRESH = Invariant(
 
 
 def _as_before(context: InvariantContext) -> Answer:
-    amounts = deliveries(context.subject)[0]
-    new, usual = (
-        [amount for start, amount in amounts.items() if start + HOUR > context.since],
-        context.params.get("usual", 0),
-    )
-    enough = new and max(new) > (1 - context.facts.settings.thresholds.volume_drop) * usual and max(new) > 0
-    return f"it delivered {max(new):,} in an hour, where {usual:,} was usual" if enough else None
+    amounts, usual = deliveries(context.subject)[0], context.params.get("usual", 0)
+    most = max((amount for start, amount in amounts.items() if start + HOUR > context.since), default=0)
+    enough = most > 0 and most > (1 - context.facts.settings.thresholds.volume_drop) * usual
+    return f"it delivered {most:,} in an hour, where {usual:,} was usual" if enough else None
 
 
 def _usual_volume(finding: Finding, _: Facts) -> dict[str, Any]:
@@ -323,7 +311,7 @@ DELIVERS_AS_BEFORE = Invariant(
 
 def has_not_failed(context: InvariantContext) -> Answer:
     latest = context.new[-context.params.get("runs", 1) :]
-    if failed := [one for one in latest if one.outcome is not Outcome.SUCCEEDED]:
+    if failed := [event for event in latest if event.outcome is not Outcome.SUCCEEDED]:
         return Broken(f"it went wrong again at {iso(failed[-1].at)}")
     return has_succeeded(context)
 
@@ -336,3 +324,7 @@ def is_consumed(context: InvariantContext) -> Answer:
 
 def is_seen_anew(context: InvariantContext) -> Answer:
     return "its definition no longer has the fault" if context.listed_anew or not context.subject.deployed else None
+
+
+def shown_by_a_new_row(check: str, statement: str, *fails_on: Code | Trait) -> Invariant:
+    return Invariant(check, statement, queries.show, shown=is_seen_anew, needs=NEW_ROW, fails_on=fails_on)

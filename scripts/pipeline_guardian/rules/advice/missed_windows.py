@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import assert_never
 
-from pipeline_guardian.flow.clock_gaps import ClockGap, clock_gaps, first_missed_row, must_succeed_by
 from pipeline_guardian.flow.feeds import Feed, feeds_of
 from pipeline_guardian.flow.last_reads import last_read
-from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.flow.missed_window import ClockGap, MissedWindow, clock_gaps, first_missed_row, must_succeed_by
 from pipeline_guardian.model.clock_filters import ClockFilter
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Severity, Trait
@@ -27,7 +26,7 @@ from pipeline_guardian.model.schedules import Cron, Interval, tick_after
 from pipeline_guardian.model.times import HOUR, MINUTE, Instant, latest, readable, spoken
 from pipeline_guardian.rules.advice.count_queries import tables_of
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.backfilled import counts_agree, earliest_possible, is_backfilled
+from pipeline_guardian.rules.signals.counts import counts_agree, earliest_possible, is_backfilled
 
 
 def windows_of(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
@@ -42,21 +41,21 @@ def windows_of(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
 
 
 def _of_a_stop(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
-    match known := of_its_kind(finding.subject):
+    match subject := of_its_kind(finding.subject):
         case Task():
-            yield from of_a_stopped_task(known, facts)
+            yield from of_a_stopped_task(subject, facts)
         case Stream():
-            yield from _of_a_stream(known, facts)
+            yield from _of_a_stream(subject, facts)
         case Pipe() | Table():
-            yield from _of_a_loader(known, finding, facts)
+            yield from _of_a_loader(subject, finding, facts)
         case DynamicTable():
             why = "Its next successful refresh brings it up to date."
-            start = known.data_timestamp or (known.history.last_success and known.history.last_success.when) or None
-            yield MissedWindow(known, start, True, why)
+            success = subject.history.last_success
+            yield MissedWindow(subject, subject.data_timestamp or (success.when if success else None), True, why)
         case View() | Alert():
             pass
         case _:
-            assert_never(known)
+            assert_never(subject)
 
 
 def _last_good(task: Task) -> Instant | None:
@@ -65,9 +64,9 @@ def _last_good(task: Task) -> Instant | None:
 
 def of_a_stopped_task(task: Task, facts: Facts) -> Iterator[MissedWindow]:
     spared, last_good = facts.derived.delivered_despite(task), _last_good(task)
-    for feed in (each for each in feeds_of(task, facts.derived) if each.table.id not in spared):
-        if any(facts.found(stream, Trait.LOSES_DATA) for stream in feed.streams):
-            continue  # the stream's own window stands for it
+    for feed in feeds_of(task, facts.derived):
+        if feed.table.id in spared or any(facts.found(stream, Trait.LOSES_DATA) for stream in feed.streams):
+            continue  # it got its rows, or the stream's own window stands for it
         if feed.clock:
             yield _behind_the_clock(task, feed, feed.clock, facts)
         else:
@@ -85,7 +84,7 @@ def takes_only(task: Task, clock: ClockFilter) -> str:
 
 def _behind_the_clock(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) -> MissedWindow:
     schedule, last_good, now = facts.pipeline.root_of(task).schedule, _last_good(task), facts.now or 0.0
-    earlier = uncovered_gaps(task, feed, clock, facts)
+    earlier = _uncovered_gaps(task, feed, clock, facts)
     limit = must_succeed_by(clock, last_good, schedule) if last_good and not earlier else None
     next_run = (tick_after(schedule, now) if isinstance(schedule, Cron) else None) or now
     if isinstance(schedule, Interval) and task.history.recent and not task.suspended:
@@ -104,7 +103,7 @@ def _span(gap: ClockGap, clock: ClockFilter) -> tuple[Instant | None, Instant]:
     return start, max(gap.next_good - clock.reach, start or 0.0)
 
 
-def uncovered_gaps(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) -> list[ClockGap]:
+def _uncovered_gaps(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) -> list[ClockGap]:
     def is_covered(gap: ClockGap) -> bool:
         (start, end), tables = _span(gap, clock), [feed.table.id]
         start = start or earliest_possible(task, facts)
@@ -115,7 +114,7 @@ def uncovered_gaps(task: Task, feed: Feed, clock: ClockFilter, facts: Facts) -> 
 
 def of_a_recovered_task(task: Task, facts: Facts) -> Iterator[MissedWindow]:
     for feed in feeds_of(task, facts.derived):
-        if feed.clock and (gaps := uncovered_gaps(task, feed, feed.clock, facts)):
+        if feed.clock and (gaps := _uncovered_gaps(task, feed, feed.clock, facts)):
             start, end = _span(gaps[0], feed.clock)[0], _span(gaps[-1], feed.clock)[1]
             why = f"{takes_only(task, feed.clock)}."
             yield MissedWindow(feed.table, start, False, why, end, task, feed, gaps[0].last_good, gaps=tuple(gaps))
@@ -138,8 +137,9 @@ def _that_keep_rows(task: Task, facts: Facts) -> list[Feed]:
 def lost_to_a_reader(
     stream: Object, task: Task, start: Instant | None, why: str, facts: Facts
 ) -> Iterator[MissedWindow]:
-    for feed in (each for each in _that_keep_rows(task, facts) if any(one is stream for one in each.streams)):
-        yield MissedWindow(feed.table, start, False, why, loader=task, feed=feed, is_checked_elsewhere=True)
+    for feed in _that_keep_rows(task, facts):
+        if any(source is stream for source in feed.streams):
+            yield MissedWindow(feed.table, start, False, why, loader=task, feed=feed, is_checked_elsewhere=True)
 
 
 def _of_a_loader(loader: Loaded, finding: Finding, facts: Facts) -> list[MissedWindow]:
@@ -150,20 +150,20 @@ def _of_a_loader(loader: Loaded, finding: Finding, facts: Facts) -> list[MissedW
         good = [load.at for load in loader.loads.recent if load.outcome is Outcome.SUCCEEDED]
         end = files[-1].when if files and good and good[-1] > files[-1].at else None
         why = "Snowflake does not load a refused file or row again by itself."
-        return [MissedWindow(each, start, False, why, end, loader, is_checked_elsewhere=True) for each in tables]
+        return [MissedWindow(table, start, False, why, end, loader, is_checked_elsewhere=True) for table in tables]
     start = missed_files_since(loader)
     if Trait.DOES_NOT_RUN in finding.traits and signal.cause is Cause.OPERATOR:
         limit = signal.deadline.at if signal.deadline else None
         is_kept = limit is None or (facts.now or 0.0) < limit
         why = f"{loader.id} keeps its queue for 14 days of a pause" + ("." if is_kept else ", and those have passed.")
-        return [MissedWindow(each, start, is_kept, why, loader=loader, must_deliver_by=limit) for each in tables]
+        return [MissedWindow(table, start, is_kept, why, loader=loader, must_deliver_by=limit) for table in tables]
     catches_up: bool | None = False
     why = f"{loader.id} does not go back for the files that came meanwhile."
     if signal.cause is Cause.QUEUED:
         catches_up, why = True, f"The files are in the queue of {loader.id}."
     elif signal.severity < Severity.HIGH:
         catches_up, why = None, f"If files came meanwhile, {loader.id} will not go back for them."
-    return [MissedWindow(each, start, catches_up, why, loader=loader) for each in tables if signal.stopped]
+    return [MissedWindow(table, start, catches_up, why, loader=loader) for table in tables if signal.stopped]
 
 
 def missed_files_since(loader: Loaded) -> Instant | None:
@@ -171,9 +171,8 @@ def missed_files_since(loader: Loaded) -> Instant | None:
     last, status = loader.loads.last_success, loader.status if isinstance(loader, Pipe) else None
     loaded = latest(last.when if last else None, status.last_ingested if status else None)
     received = last.received if last and last.at + MINUTE > (loaded or 0.0) else None
-    return min(
-        filter(None, (loaded, received, *((status.oldest_pending, status.since) if status else ()))), default=None
-    )
+    waiting_since = (status.oldest_pending, status.since) if status else ()
+    return min(filter(None, (loaded, received, *waiting_since)), default=None)
 
 
 def of_a_lost_batch(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
@@ -188,5 +187,6 @@ def of_a_lost_batch(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     place = facts.derived.failing_statement(task, task.history.failures.sample[-1])
     delivered = {table.id for name in place.delivered if (table := facts.pipeline.find(name))} if place else set()
     why = f"The failed run of {task.id} had already consumed them from its stream."
-    for feed in (each for each in _that_keep_rows(task, facts) if each.streams and each.table.id not in delivered):
-        yield MissedWindow(feed.table, start, False, why, end, task, feed, is_checked_elsewhere=True)
+    for feed in _that_keep_rows(task, facts):
+        if feed.streams and feed.table.id not in delivered:
+            yield MissedWindow(feed.table, start, False, why, end, task, feed, is_checked_elsewhere=True)

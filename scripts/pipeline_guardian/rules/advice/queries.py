@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pipeline_guardian.model.findings import Finding
 from pipeline_guardian.model.names import Name, quoted
 from pipeline_guardian.model.objects import Kind, Object, Pipe, Runner, Table, Task
-from pipeline_guardian.model.times import DAY, Instant, Seconds, iso
+from pipeline_guardian.model.times import DAY, Instant, iso
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import FindingQuery, ObjectQuery
 from pipeline_guardian.sql.quoting import identifier, literal
@@ -27,16 +27,16 @@ def _show_named(noun: str, name: Name) -> str:
     return f"SHOW {noun}S LIKE {literal(name[-1])} IN {scope}"
 
 
-def show(each: Object) -> str:
-    if isinstance(each, Task) and each.graph_object:
-        return _show_named("TASK GRAPH", each.graph_object)
-    if isinstance(each, Table) and each.auto_refresh:
-        return _show_named("ICEBERG TABLE" if each.auto_refresh.is_iceberg else "EXTERNAL TABLE", each.name)
-    return _show_named(each.kind.noun.upper(), each.name)
+def show(subject: Object) -> str:
+    if isinstance(subject, Task) and subject.graph_object:
+        return _show_named("TASK GRAPH", subject.graph_object)
+    if isinstance(subject, Table) and subject.auto_refresh:
+        return _show_named("ICEBERG TABLE" if subject.auto_refresh.is_iceberg else "EXTERNAL TABLE", subject.name)
+    return _show_named(subject.kind.noun.upper(), subject.name)
 
 
-def ddl(each: Object) -> str:
-    return f"SELECT GET_DDL('{each.kind}', {literal(identifier(each.name))})"
+def ddl(subject: Object) -> str:
+    return f"SELECT GET_DDL('{subject.kind}', {literal(identifier(subject.name))})"
 
 
 def procedure_definition(name: Name) -> str:
@@ -47,28 +47,16 @@ def procedure_definition(name: Name) -> str:
     )
 
 
-def for_all(query: ObjectQuery, objects: Sequence[Object], age: Seconds) -> str:
-    """`age` is that of the onset. Only a history can serve several objects."""
-    each, days = objects[0], math.ceil(age / DAY) + 1
-    if query is history:
-        query = _history_of(each.kind)
-    if query is task_runs:
-        return _task_runs(objects, max(days, _FUNCTION_DAYS))
-    if query is refreshes:
-        return _refreshes(objects, max(days, _FUNCTION_DAYS))
-    return _loads(each, max(days, _COPY_FUNCTION_DAYS)) if query is loads else query(each)
-
-
-def can_serve_several(query: object, each: Object) -> bool:
-    return (_history_of(each.kind) if query is history else query) in (task_runs, refreshes)
+def can_serve_several(query: object, subject: Object) -> bool:
+    return (_history_of(subject.kind) if query is history else query) in (task_runs, refreshes)
 
 
 def _one_of(objects: Sequence[Object]) -> str:
-    def named(each: Object) -> str:
-        columns = zip(("name", "schema_name", "database_name"), reversed(each.name), strict=False)
+    def named(obj: Object) -> str:
+        columns = zip(("name", "schema_name", "database_name"), reversed(obj.name), strict=False)
         return " AND ".join(f"{column} = {literal(part)}" for column, part in columns)
 
-    return named(objects[0]) if len(objects) == 1 else f"({' OR '.join(f'({named(each)})' for each in objects)})"
+    return named(objects[0]) if len(objects) == 1 else f"({' OR '.join(f'({named(obj)})' for obj in objects)})"
 
 
 def task_runs(task: Object) -> str:
@@ -128,11 +116,11 @@ def evaluations(alert: Object) -> str:
     )
 
 
-def channel_errors(each: Object) -> str:
-    column = "pipe_name" if isinstance(each, Pipe) else "table_name"
+def channel_errors(subject: Object) -> str:
+    column = "pipe_name" if isinstance(subject, Pipe) else "table_name"
     return (
         f"SELECT * FROM {_VIEWS}.SNOWPIPE_STREAMING_CHANNEL_HISTORY"
-        f" WHERE {column} = {literal(each.name[-1])} AND created_on > {_days_ago(_COPY_FUNCTION_DAYS)}"
+        f" WHERE {column} = {literal(subject.name[-1])} AND created_on > {_days_ago(_COPY_FUNCTION_DAYS)}"
     )
 
 
@@ -140,41 +128,41 @@ def pipe_status(pipe: Object) -> str:
     return f"SELECT SYSTEM$PIPE_STATUS({literal(identifier(pipe.name))})"
 
 
-def _copy_history(each: Object, days: int = _COPY_FUNCTION_DAYS) -> str:
-    table = (each.target or next(iter(each.loaded_tables), None)) if isinstance(each, Pipe) else each.name
-    is_gone = isinstance(each, Pipe) and each.status is not None and each.status.state == "STOPPED_MISSING_TABLE"
+def _copy_history(loader: Object, days: int = _COPY_FUNCTION_DAYS) -> str:
+    table = (loader.target or next(iter(loader.loaded_tables), None)) if isinstance(loader, Pipe) else loader.name
+    is_gone = isinstance(loader, Pipe) and loader.status is not None and loader.status.state == "STOPPED_MISSING_TABLE"
     if table is None or is_gone or days > _COPY_FUNCTION_DAYS:
-        named = f"{'pipe' if isinstance(each, Pipe) else 'table'}_name = {literal(each.name[-1])}"
+        named = f"{'pipe' if isinstance(loader, Pipe) else 'table'}_name = {literal(loader.name[-1])}"
         return f"{_VIEWS}.COPY_HISTORY WHERE {named} AND last_load_time > {_days_ago(days)}"
     return (
         f"TABLE({_FUNCTIONS}.COPY_HISTORY(TABLE_NAME => {literal(identifier(table))}, START_TIME => {_days_ago(days)}))"
     )
 
 
-def loads(each: Object) -> str:
-    return _loads(each, _COPY_FUNCTION_DAYS)
+def loads(loader: Object) -> str:
+    return _loads(loader, _COPY_FUNCTION_DAYS)
 
 
-def _loads(each: Object, days: int) -> str:
+def _loads(loader: Object, days: int) -> str:
     return (
         "SELECT table_catalog_name, table_schema_name, table_name, pipe_name, stage_location, file_name, status,"
-        f" row_count, row_parsed, first_error_message, last_load_time FROM {_copy_history(each, days)}"
+        f" row_count, row_parsed, first_error_message, last_load_time FROM {_copy_history(loader, days)}"
         " ORDER BY last_load_time DESC"
     )
 
 
-def repeated_files(each: Object) -> str:
-    if each.kind not in (Kind.TABLE, Kind.PIPE):
-        return history(each)
+def repeated_files(subject: Object) -> str:
+    if subject.kind not in (Kind.TABLE, Kind.PIPE):
+        return history(subject)
     return (
-        f"SELECT stage_location || file_name AS path, COUNT_IF(row_count > 0) AS loads FROM {_copy_history(each)}"
+        f"SELECT stage_location || file_name AS path, COUNT_IF(row_count > 0) AS loads FROM {_copy_history(subject)}"
         " GROUP BY path HAVING loads > 1"
     )
 
 
-def history(each: Object) -> str:
+def history(subject: Object) -> str:
     """Whichever history this kind of object has."""
-    return _history_of(each.kind)(each)
+    return _history_of(subject.kind)(subject)
 
 
 def _history_of(kind: Kind) -> ObjectQuery:
@@ -191,8 +179,8 @@ def _history_of(kind: Kind) -> ObjectQuery:
             return show
 
 
-def state(each: Object) -> str:
-    return pipe_status(each) if isinstance(each, Pipe) and not each.streaming else show(each)
+def state(subject: Object) -> str:
+    return pipe_status(subject) if isinstance(subject, Pipe) and not subject.streaming else show(subject)
 
 
 def statements_since(start: Instant) -> str:
@@ -202,29 +190,25 @@ def statements_since(start: Instant) -> str:
     )
 
 
-def owner_grants(each: Object) -> str:
-    if each.owner:
-        return f"SHOW GRANTS TO ROLE {quoted(each.owner)}"
-    return grants_on(each)
+def owner_grants(subject: Object) -> str:
+    if subject.owner:
+        return f"SHOW GRANTS TO ROLE {quoted(subject.owner)}"
+    return grants_on(subject)
 
 
-def grants_on(each: Object) -> str:
-    return f"SHOW GRANTS ON {each.kind.noun.upper()} {identifier(each.name)}"
+def grants_on(subject: Object) -> str:
+    return f"SHOW GRANTS ON {subject.kind.noun.upper()} {identifier(subject.name)}"
 
 
-def count_rows(each: Object) -> str:
-    return f"SELECT COUNT(*) FROM {identifier(each.name)}"
-
-
-def warehouse(each: Object) -> str:
-    name = each.warehouse if isinstance(each, Runner) else None
+def warehouse(subject: Object) -> str:
+    name = subject.warehouse if isinstance(subject, Runner) else None
     return f"SHOW WAREHOUSES LIKE {literal(name)}" if name else "SHOW WAREHOUSES"
 
 
-def stage(each: Object) -> str:
-    if isinstance(each, Pipe) and each.location:
-        return _show_named("STAGE", each.location.stage)
-    return f"SHOW STAGES IN DATABASE {quoted(each.name[0])}" if len(each.name) == 3 else "SHOW STAGES IN ACCOUNT"
+def stage(subject: Object) -> str:
+    if isinstance(subject, Pipe) and subject.location:
+        return _show_named("STAGE", subject.location.stage)
+    return f"SHOW STAGES IN DATABASE {quoted(subject.name[0])}" if len(subject.name) == 3 else "SHOW STAGES IN ACCOUNT"
 
 
 def resource_monitors(_: Object) -> str:
@@ -245,15 +229,13 @@ def _privilege_to_see(kind: Kind) -> str:
             return "REFERENCES"
 
 
-_TO_SEE_LOADS = "a role with any privilege on the table, and MONITOR on the pipes that load it"
 _ROLES: dict[ObjectQuery, str] = {
     ddl: "the object's owner",
     task_dependents: "the task's owner",
     evaluations: "the alert's owner",
     channel_errors: "a role with the database role SNOWFLAKE.USAGE_VIEWER",
     owner_grants: "the owner role, or a role with MANAGE GRANTS",
-    count_rows: "a role with SELECT on the stream and on its source",
-    loads: _TO_SEE_LOADS,
+    loads: "a role with any privilege on the table, and MONITOR on the pipes that load it",
     warehouse: "a role with any privilege on the warehouse",
     stage: "a role with any privilege on the stage",
     resource_monitors: "ACCOUNTADMIN, or a role with MONITOR on the resource monitor",
@@ -261,21 +243,27 @@ _ROLES: dict[ObjectQuery, str] = {
 }
 
 
-def role_for(query: ObjectQuery, each: Object) -> str:
-    """Who can run it. For any other role, most of these return nothing and no error."""
-    if query in (history, repeated_files):
-        query = loads if each.kind in (Kind.PIPE, Kind.TABLE) else show
-    return _ROLES.get(query, f"a role with {_privilege_to_see(each.kind)} on the {each.kind.noun}")
-
-
 def sql_of(query: ObjectQuery | FindingQuery, findings: Sequence[Finding], facts: Facts) -> str:
     """A history serves all these findings at once, and reaches back to the first onset."""
     if isinstance(query, FindingQuery):
         return query.build(findings[0], facts)
-    onset = min(filter(None, (each.signal.onset for each in findings)), default=None)
+    onset = min(filter(None, (finding.signal.onset for finding in findings)), default=None)
     age = facts.now - onset if onset and facts.now else 0.0
-    return for_all(query, [each.subject for each in findings], age)
+    subjects, days = [finding.subject for finding in findings], math.ceil(age / DAY) + 1
+    if query is history:
+        query = _history_of(subjects[0].kind)
+    if query is task_runs:
+        return _task_runs(subjects, max(days, _FUNCTION_DAYS))
+    if query is refreshes:
+        return _refreshes(subjects, max(days, _FUNCTION_DAYS))
+    return _loads(subjects[0], max(days, _COPY_FUNCTION_DAYS)) if query is loads else query(subjects[0])
 
 
 def role_of(query: ObjectQuery | FindingQuery, finding: Finding) -> str:
-    return "a role with SELECT on the table" if isinstance(query, FindingQuery) else role_for(query, finding.subject)
+    """Who can run it. For any other role, most of these return nothing and no error."""
+    if isinstance(query, FindingQuery):
+        return "a role with SELECT on the table"
+    kind = finding.subject.kind
+    if query in (history, repeated_files):
+        query = loads if kind in (Kind.PIPE, Kind.TABLE) else show
+    return _ROLES.get(query, f"a role with {_privilege_to_see(kind)} on the {kind.noun}")

@@ -4,12 +4,14 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.names import may_be_the_same, name_as_given
 from pipeline_guardian.model.objects import Object, Pipe, history_of
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import count_queries, queries
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Phase, RecoveryStep
 
 DUPLICATES = FindingQuery(count_queries.duplicates)
 WINDOW_COUNTS = FindingQuery(count_queries.window_counts)
+ERROR_TABLE_COUNT = FindingQuery(count_queries.set_aside)
 
 
 def lacks_its_history(finding: Finding, _: Facts) -> bool:
@@ -34,7 +36,7 @@ def _lacks_its_last_load(finding: Finding, _: Facts) -> bool:
     return not isinstance(pipe, Pipe) or pipe.only_typed or pipe.status is None or pipe.status.state is None
 
 
-def table_exists(finding: Finding, facts: Facts) -> bool:
+def _table_exists(finding: Finding, facts: Facts) -> bool:
     """No error or state says that it is gone."""
     table = finding.subject
     for writer in facts.pipeline.before(table, Object):
@@ -73,7 +75,7 @@ VALIDATE_THE_LOAD = RecoveryStep(
     fix=Fix.VALIDATE_THE_LOAD,
 )
 COUNT_DUPLICATES = RecoveryStep(
-    Phase.CHECK, "Count the duplicates in {name}.", DUPLICATES, risk="cost: it scans the table", when=table_exists
+    Phase.CHECK, "Count the duplicates in {name}.", DUPLICATES, risk="cost: it scans the table", when=_table_exists
 )
 FIX_THE_CAUSE = RecoveryStep(
     Phase.CHANGE,
@@ -92,6 +94,7 @@ BACKFILL = RecoveryStep(
     stop_if="The source no longer holds the window, or has several rows for one key and the statement picks none.",
     fix=Fix.BACKFILL,
 )
+BACKFILL_AFTER_A_LOSS = replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS)
 RESUME_AFTER_A_BACKFILL = RecoveryStep(
     Phase.REPLAY,
     "Resume the task that the backfill suspended.",
@@ -128,7 +131,7 @@ COUNT_ROWS = RecoveryStep(
     WINDOW_COUNTS,
     risk="cost: it scans the table",
     stop_if="The two sides do not count the same window in the same time zone.",
-    when=table_exists,
+    when=_table_exists,
 )
 ASK_THE_PRODUCER = RecoveryStep(
     Phase.CHECK,

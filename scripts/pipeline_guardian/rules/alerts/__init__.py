@@ -1,1 +1,1 @@
-"""The rules about alerts."""
+"""Codes about alerts."""

@@ -17,15 +17,13 @@ from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, 
 from pipeline_guardian.rules.signals.causal_links import stop_above
 from pipeline_guardian.rules.signals.current_failure import failure_signal
 
+_NO_EVALUATION = "No evaluation is seen for these alerts, so they may be failing"
+
 
 def _failed(alert: Alert, facts: Facts) -> Signal | None:
-    if (
-        not alert.history.total
-        and alert.expects_rows
-        and alert.suspended is False
-        and "alert_history" in facts.evidence.coverage
-    ):
-        facts.remark("No evaluation is seen for these alerts, so they may be failing", supply("alert_history"), alert)
+    is_started = alert.expects_rows and alert.suspended is False
+    if is_started and not alert.history.total and "alert_history" in facts.evidence.coverage:
+        facts.remark(_NO_EVALUATION, supply("alert_history"), alert)
     signal, run = failure_signal(alert, facts, "evaluation"), alert.history.latest
     if signal is None or run is None:
         return None
@@ -66,7 +64,7 @@ RULE = Rule(
     needs=(
         the_dataset(
             "alert_history",
-            "No evaluation is seen for these alerts, so they may be failing",
+            _NO_EVALUATION,
             unmet=lambda alert, facts: alert.suspended is False and "alert_history" not in facts.evidence.coverage,
         ),
     ),

@@ -10,44 +10,32 @@ from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_run
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import own_error
-from pipeline_guardian.rules.signals.failed_runs import failures_of
-
-_WORKS_AGAIN = Invariant(
-    "works",
-    "Its latest run or load is new, and succeeded.",
-    queries.history,
-    shown=has_succeeded,
-    needs=NEW_RUN,
-    fails_on=(Trait.CARRIES_AN_ERROR,),
-)
+from pipeline_guardian.rules.signals.current_failure import failures_of
 
 
-def _seen_from_birth(each: Runner | Pipe, born: Instant, first_failure: Instant, facts: Facts) -> bool:
-    if (history_of(each).since or first_failure) <= born:
+def _seen_from_birth(subject: Runner | Pipe, born: Instant, first_failure: Instant, facts: Facts) -> bool:
+    if (history_of(subject).since or first_failure) <= born:
         return True
-    task = facts.pipeline.root_of(each) if isinstance(each, Task) else None
+    task = facts.pipeline.root_of(subject) if isinstance(subject, Task) else None
     first_tick = tick_after(task.schedule, born) if task and task.schedule else born
     return first_failure <= (first_tick or born) + thresholds.FIRST_RUN_WITHIN
 
 
-def _born_broken(each: Runner | Pipe, facts: Facts) -> Signal | None:
-    born, history = each.created_on, history_of(each)
-    error = facts.found(each, Trait.FAILED)
+def _born_broken(subject: Runner | Pipe, facts: Facts) -> Signal | None:
+    born, history = subject.created_on, history_of(subject)
+    error = facts.found(subject, Trait.FAILED)
     if born is None or error is None or error.signal.cause is Cause.UPSTREAM:
         return None
-    failures = [one for one in failures_of(each) if one.at >= born]
+    failures = [event for event in failures_of(subject) if event.at >= born]
     worked = history.last_success and history.last_success.at >= born
-    if (
-        worked
-        or (isinstance(each, DynamicTable) and each.data_timestamp)
-        or len(failures) < thresholds.FAILURES_TO_BE_BORN_BROKEN
-    ):
+    has_data = isinstance(subject, DynamicTable) and subject.data_timestamp
+    if worked or has_data or len(failures) < thresholds.FAILURES_TO_BE_BORN_BROKEN:
         return None
-    if not _seen_from_birth(each, born, failures[0].at, facts):
+    if not _seen_from_birth(subject, born, failures[0].at, facts):
         return None
     failed = sum(hour.failed for hour in history.hours if hour.start + HOUR > born) or len(failures)
     evidence = f"{counted(failed, 'failure')} and no success since it was created or replaced, at {iso(born)}."
@@ -78,5 +66,9 @@ RULE = Rule(
             Phase.CHECK, "Review the deployment that created {name}, and its owner's grants.", queries.owner_grants
         ),
     ),
-    invariants=(_WORKS_AGAIN,),
+    invariants=(
+        shown_by_a_new_run(
+            "works", "Its latest run or load is new, and succeeded.", queries.history, Trait.CARRIES_AN_ERROR
+        ),
+    ),
 )

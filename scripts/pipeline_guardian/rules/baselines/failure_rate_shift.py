@@ -19,7 +19,7 @@ from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, own_error
-from pipeline_guardian.rules.signals.failed_runs import failures_of
+from pipeline_guardian.rules.signals.current_failure import failures_of
 from pipeline_guardian.rules.signals.recent_changes import changes_before
 
 
@@ -61,13 +61,10 @@ def _likeliest_shift(hours: Sequence[Hour]) -> _Shift | None:
 
 def _episodes(hours: Sequence[Hour], recent: Sequence[Run | Load]) -> int:
     """Separate spells of failure. One outage, however long, touches at most two hours that also had a success."""
-    states = [
-        "mixed" if hour.failed and hour.succeeded else bool(hour.failed)
-        for hour in hours
-        if hour.failed or hour.succeeded
-    ]
+    active = (hour for hour in hours if hour.failed or hour.succeeded)
+    states = ["mixed" if hour.failed and hour.succeeded else bool(hour.failed) for hour in active]
     by_hour = states.count("mixed") + sum(state is True for state, _ in groupby(states))
-    outcomes = (each.outcome for each in recent if each.at >= hours[0].start and each.outcome is not Outcome.SKIPPED)
+    outcomes = (run.outcome for run in recent if run.at >= hours[0].start and run.outcome is not Outcome.SKIPPED)
     return max(by_hour, sum(outcome is Outcome.FAILED for outcome, _ in groupby(outcomes)))
 
 
@@ -81,23 +78,24 @@ def _is_over(hours: Sequence[Hour], rate: float) -> bool:
     return sum(hour.succeeded for hour in hours[last_bad + 1 :]) * rate > thresholds.MISSING_FAILURES
 
 
-def _rate_shift(each: Runner | Pipe, facts: Facts) -> Signal | None:
-    history = history_of(each)
+def _rate_shift(subject: Runner | Pipe, facts: Facts) -> Signal | None:
+    history = history_of(subject)
     shift = _likeliest_shift(history.hours)
     if shift is None or not _is_steep(shift, facts.settings.thresholds.failure_rate):
         return None
     hours, rate, old_rate = history.hours[shift.at :], shift.rate, shift.old_rate
     if _is_over(hours, rate) or _episodes(hours, history.recent) < thresholds.FEWEST_SPELLS:
         return None
-    failures = [one for one in failures_of(each) if one.at >= hours[0].start]
-    errors = [one.failure for one in failures if one.failure] or [Failure()]
+    failures = [event for event in failures_of(subject) if event.at >= hours[0].start]
+    errors = [event.failure for event in failures if event.failure] or [Failure()]
     cause = Counter(error.cause for error in errors).most_common(1)[0][0]
-    onset = min([one.at for one in failures if one.at < hours[0].start + HOUR], default=hours[0].start)
+    onset = min([event.at for event in failures if event.at < hours[0].start + HOUR], default=hours[0].start)
     return Signal(
         Severity.HIGH if rate >= thresholds.OFTEN and shift.chance < thresholds.CERTAIN_SHIFT else Severity.MEDIUM,
         cause,
         f"{shift.failed} of {shift.runs} ({rate:.0%}) have failed since {iso(onset)}, against"
-        f" {shift.failed_before} of {shift.runs_before} ({old_rate:.0%}) before.{changes_before(each, onset, facts)}",
+        f" {shift.failed_before} of {shift.runs_before} ({old_rate:.0%}) before."
+        + changes_before(subject, onset, facts),
         onset=onset,
         state=f"failed {shift.failed} of its last {shift.runs} times",
         failure=next(error for error in reversed(errors) if error.cause is cause),
@@ -118,9 +116,8 @@ RULE = Rule(
     explained_by=_explained_by,
     headline="fails more often than it used to",
     meaning="At least 9% (`failure_rate`) of 20 or more runs or loads have failed, in four or more separate"
-    " spells, at four"
-    " times the rate of at least 20 before them, and it has not stopped. At the earlier rate, so many failures must"
-    " have had a chance of under one in 10,000.",
+    " spells, at four times the rate of at least 20 before them, and it has not stopped. At the earlier rate, so many"
+    " failures must have had a chance of under one in 10,000.",
     severity="medium; high from a quarter of the runs, when that chance is under one in 100 million",
     steps=(
         RecoveryStep(

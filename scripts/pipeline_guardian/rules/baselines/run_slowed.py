@@ -13,37 +13,27 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_RUN
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import (
-    Answer,
-    Broken,
-    Candidates,
-    Invariant,
-    InvariantContext,
-    Phase,
-    RecoveryStep,
-    Rule,
-    Stage,
-)
-from pipeline_guardian.rules.signals.run_costs import what_moved
-from pipeline_guardian.rules.signals.slowdown import find_slowdown
+from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
+from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.signals.run_times import find_slowdown, what_moved
 
 
-def _what_is_late(each: Object, facts: Facts) -> Finding | None:
-    if isinstance(each, Task):
-        return facts.found(facts.pipeline.root_of(each), Code.TASK_OVERRUN)
-    return facts.found(each, Code.LAG_BREACH)
+def _what_is_late(subject: Object, facts: Facts) -> Finding | None:
+    if isinstance(subject, Task):
+        return facts.found(facts.pipeline.root_of(subject), Code.TASK_OVERRUN)
+    return facts.found(subject, Code.LAG_BREACH)
 
 
-def _slowed(each: Task | DynamicTable, facts: Facts) -> Signal | None:
-    slowdown = None if each.suspended else find_slowdown(each)
+def _slowed(subject: Task | DynamicTable, facts: Facts) -> Signal | None:
+    slowdown = None if subject.suspended else find_slowdown(subject)
     if slowdown is None:
         return None
-    moved, late = list(what_moved(slowdown, facts)), _what_is_late(each, facts)
-    noun = "runs" if isinstance(each, Task) else "refreshes"
+    moved, late = list(what_moved(slowdown, facts)), _what_is_late(subject, facts)
+    noun = "runs" if isinstance(subject, Task) else "refreshes"
     after, before = spoken(slowdown.after), spoken(slowdown.before)
     evidence = f"its {noun} have taken {after} since {iso(slowdown.onset)}, and took {before} before."
     evidence += f" At the same time, {' and '.join(words for _, words in moved)}." if moved else ""
-    usual_cause = Cause.UNKNOWN if isinstance(each, Task) else Cause.SLOW_REFRESH
+    usual_cause = Cause.UNKNOWN if isinstance(subject, Task) else Cause.SLOW_REFRESH
     return Signal(
         Severity.HIGH if late and late.signal.severity >= Severity.HIGH else Severity.MEDIUM,
         next(filter(None, (cause for cause, _ in moved)), usual_cause),
@@ -73,11 +63,8 @@ def _usual_duration(finding: Finding, _: Facts) -> dict[str, Any]:
 
 def _as_quick_as_before(context: InvariantContext) -> Answer:
     """The finding also ends when the quick runs leave the history, so its absence shows nothing."""
-    runs = [
-        run
-        for run in context.new
-        if isinstance(run, Run) and run.outcome is Outcome.SUCCEEDED and run.action != "NO_DATA"
-    ]
+    successes = (run for run in context.new if isinstance(run, Run) and run.outcome is Outcome.SUCCEEDED)
+    runs = [run for run in successes if run.action != "NO_DATA"]
     if not runs or "usual_seconds" not in context.params:
         return None
     took, usual = runs[-1].duration, context.params["usual_seconds"]
@@ -101,9 +88,7 @@ RULE = Rule(
     severity="medium; high once its graph overruns or its lag is breached",
     steps=(
         RecoveryStep(
-            Phase.CHECK,
-            "Compare the query profiles of a slow run of {name} and of an earlier one.",
-            queries.history,
+            Phase.CHECK, "Compare the query profiles of a slow run of {name} and of an earlier one.", queries.history
         ),
         FIX_THE_CAUSE,
     ),

@@ -1,19 +1,36 @@
 """STARVED: its check, its recovery, and what must hold afterwards."""
 
+from itertools import islice
+
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.findings import Signal, Trait
+from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Table, Task
 from pipeline_guardian.rules.advice.invariants import DELIVERS_AS_BEFORE
 from pipeline_guardian.rules.advice.steps import ASK_THE_PRODUCER
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import shortfall_explained_by
+from pipeline_guardian.rules.engine.rule import Candidates, Rule, Stage
+from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
+from pipeline_guardian.rules.signals.recent_changes import nearest_upstream
 from pipeline_guardian.rules.signals.volumes import shortfall_of, shortfall_signal
 
 
-def _starved(each: Object, facts: Facts) -> Signal | None:
-    shortfall = shortfall_of(each, facts)
-    return shortfall_signal(each, shortfall, facts) if shortfall and not shortfall.got else None
+def _starved(subject: Object, facts: Facts) -> Signal | None:
+    shortfall = shortfall_of(subject, facts)
+    return shortfall_signal(subject, shortfall, facts) if shortfall and not shortfall.got else None
+
+
+def shortfall_explained_by(finding: Finding, facts: Facts) -> Candidates:
+    """Hours are coarse, and a view that is hours late can date a table's onset before its loader's."""
+    yield from related_stops(finding, facts)
+    if isinstance(finding.subject, Task):  # a stuck child holds back its root's next run
+        yield from found_on(facts.pipeline.task_graph(finding.subject), facts, Code.TASK_STALLED)
+    onset = finding.signal.onset or 0.0
+    for source in islice(nearest_upstream(finding.subject, facts), 1, None):
+        above = facts.found(source, Trait.SOURCE_WENT_QUIET, Trait.LOSES_DATA)
+        if above and (above.signal.onset or 0.0) <= onset + thresholds.SAME_ONSET:
+            yield above
+    yield facts.found(finding.subject, Trait.LOSES_DATA, Code.PIPE_NOTIFICATION_GAP, Code.FAILURE_RATE_SHIFT)
 
 
 RULE = Rule(

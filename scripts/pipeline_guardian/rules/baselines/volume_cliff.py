@@ -6,15 +6,15 @@ from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Table
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import DELIVERS_AS_BEFORE
 from pipeline_guardian.rules.advice.steps import ASK_THE_PRODUCER
+from pipeline_guardian.rules.baselines.starved import shortfall_explained_by
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import shortfall_explained_by
 from pipeline_guardian.rules.signals.volumes import shortfall_of, shortfall_signal
 
 
-def _cliff(each: Object, facts: Facts) -> Signal | None:
-    shortfall = shortfall_of(each, facts)
-    return shortfall_signal(each, shortfall, facts) if shortfall and shortfall.got else None
+def _cliff(subject: Object, facts: Facts) -> Signal | None:
+    shortfall = shortfall_of(subject, facts)
+    return shortfall_signal(subject, shortfall, facts) if shortfall and shortfall.got else None
 
 
 RULE = Rule(
@@ -27,8 +27,7 @@ RULE = Rule(
     explained_by=shortfall_explained_by,
     headline="gets far fewer rows than usual",
     meaning="Rows still arrive, but a fifth or less of what the same hours used to bring, for three or more hours or"
-    " two"
-    " daily batches. They are counted from copy history, refresh statistics or TABLE_DML_HISTORY.",
+    " two daily batches. They are counted from copy history, refresh statistics or TABLE_DML_HISTORY.",
     severity="high; medium when the past is short or uneven",
     steps=(
         ASK_THE_PRODUCER,

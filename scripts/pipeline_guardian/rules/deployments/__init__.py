@@ -1,1 +1,1 @@
-"""The rules about deployments: what a statement will do, and a dbt model that failed."""
+"""Codes about deployments: what a statement will do, and a dbt model that failed."""

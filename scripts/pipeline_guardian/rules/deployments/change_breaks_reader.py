@@ -2,7 +2,8 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Trait
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 
 RULE = rule_for_a_change(
     Code.CHANGE_BREAKS_READER,
@@ -12,5 +13,5 @@ RULE = rule_for_a_change(
     " changes.",
     severity="high; medium where it only may break",
     safe_form="Change {name} in the same deployment, or keep what it uses until nothing does.",
-    invariant=after_the_deployment("still_works", "It works after the deployment.", Trait.FAILED, Trait.STOPS_DELIVERY),
+    invariant=shown_by_a_new_row("still_works", "It works after the deployment.", Trait.FAILED, Trait.STOPS_DELIVERY),
 )

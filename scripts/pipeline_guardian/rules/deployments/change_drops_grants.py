@@ -2,7 +2,8 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Trait
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 
 RULE = rule_for_a_change(
     Code.CHANGE_DROPS_GRANTS,
@@ -11,5 +12,5 @@ RULE = rule_for_a_change(
     " object runs as. A future grant may restore it.",
     severity="high for a REVOKE that `grants` confirms; otherwise medium",
     safe_form="Grant the owner of {name} its privileges again in the same change.",
-    invariant=after_the_deployment("still_has_access", "It does not fail after the deployment.", Trait.FAILED),
+    invariant=shown_by_a_new_row("still_has_access", "It does not fail after the deployment.", Trait.FAILED),
 )

@@ -2,7 +2,8 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Trait
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 
 RULE = rule_for_a_change(
     Code.CHANGE_FORCES_REBUILD,
@@ -10,5 +11,5 @@ RULE = rule_for_a_change(
     meaning="An incremental dynamic table will reinitialize, because it or one of its sources is replaced.",
     severity="medium",
     safe_form="Alter the source of {name} in place, or allow time for a full refresh.",
-    invariant=after_the_deployment("still_refreshes", "It refreshes after the deployment.", Trait.FAILED),
+    invariant=shown_by_a_new_row("still_refreshes", "It refreshes after the deployment.", Trait.FAILED),
 )

@@ -2,7 +2,8 @@
 
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Trait
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 
 RULE = rule_for_a_change(
     Code.CHANGE_LEAVES_SUSPENDED,
@@ -10,5 +11,5 @@ RULE = rule_for_a_change(
     meaning="The task, pipe, dynamic table or materialized view runs now, and will not run after the change.",
     severity="high; low where the change looks like its retirement; at most medium where a definition says suspended",
     safe_form="Resume {name} at the end of the change.",
-    invariant=after_the_deployment("still_runs", "It runs after the deployment.", Trait.SUSPENDED),
+    invariant=shown_by_a_new_row("still_runs", "It runs after the deployment.", Trait.SUSPENDED),
 )

@@ -6,35 +6,36 @@ from pipeline_guardian.model.findings import SafeForm, Severity, Signal
 from pipeline_guardian.model.objects import Pipe, Stream
 from pipeline_guardian.model.projects import Cadence
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.sql.quoting import identifier, literal
 
 
-def discards_its_place(each: Stream | Pipe, verb: str = "replaces", when: str = "") -> Signal:
-    if isinstance(each, Pipe):
+def discards_its_place(subject: Stream | Pipe, verb: str = "replaces", when: str = "") -> Signal:
+    if isinstance(subject, Pipe):
         return Signal(
             Severity.HIGH,
             Cause.SOURCE_REPLACED,
-            f"{verb} the pipe {each.id}{when}, which erases its memory of loaded files."
+            f"{verb} the pipe {subject.id}{when}, which erases its memory of loaded files."
             " Files that arrive meanwhile may be missed, and a REFRESH will load earlier ones twice.",
             safe_form=SafeForm(
-                f"Use CREATE PIPE IF NOT EXISTS for {each.id}. If it must be replaced, pause it and wait until"
+                f"Use CREATE PIPE IF NOT EXISTS for {subject.id}. If it must be replaced, pause it and wait until"
                 " pendingFileCount is 0, and afterwards refresh it only with MODIFIED_AFTER.",
-                (f"ALTER PIPE {identifier(each.name)} SET PIPE_EXECUTION_PAUSED = TRUE",),
+                (f"ALTER PIPE {identifier(subject.name)} SET PIPE_EXECUTION_PAUSED = TRUE",),
             ),
         )
-    name, source = identifier(each.name), f"{each.source_type or 'TABLE'} {identifier(each.source or ())}"
-    mode = f" {each.mode} = TRUE" if each.mode not in (None, "DEFAULT") else ""
+    name, source = identifier(subject.name), f"{subject.source_type or 'TABLE'} {identifier(subject.source or ())}"
+    mode = f" {subject.mode} = TRUE" if subject.mode not in (None, "DEFAULT") else ""
     statement = f"CREATE OR REPLACE STREAM {name} ON {source} AT (STREAM => {literal(name)}){mode}"
     return Signal(
         Severity.HIGH,
         Cause.SOURCE_REPLACED,
-        f"{verb} the stream {each.id}{when}, which discards its offset."
+        f"{verb} the stream {subject.id}{when}, which discards its offset."
         " The changes that nobody has read yet will be lost.",
         safe_form=SafeForm(
-            f"Use CREATE STREAM IF NOT EXISTS for {each.id}, or keep its offset with AT (STREAM => its own name).",
-            (statement,) if each.source else (),
+            f"Use CREATE STREAM IF NOT EXISTS for {subject.id}, or keep its offset with AT (STREAM => its own name).",
+            (statement,) if subject.source else (),
         ),
     )
 
@@ -47,13 +48,14 @@ def read_it_first(stream: Stream) -> SafeForm:
     )
 
 
-def _replaced_again_and_again(each: Stream | Pipe, facts: Facts) -> Signal | None:
-    if each.replaced not in (Cadence.REPEATED, Cadence.PLANNED) or (isinstance(each, Stream) and each.offset_from):
+def _replaced_again_and_again(subject: Stream | Pipe, facts: Facts) -> Signal | None:
+    keeps_its_offset = isinstance(subject, Stream) and subject.offset_from
+    if subject.replaced not in (Cadence.REPEATED, Cadence.PLANNED) or keeps_its_offset:
         return None
-    signal = discards_its_place(each, when=" each time that it runs" if each.replaced is Cadence.REPEATED else "")
-    source = facts.pipeline.find(each.source) if isinstance(each, Stream) and each.source else None
-    if isinstance(each, Stream) and source and source.replaced is each.replaced:
-        return replace(signal, safe_form=read_it_first(each))
+    signal = discards_its_place(subject, when=" each time that it runs" if subject.replaced is Cadence.REPEATED else "")
+    source = facts.pipeline.find(subject.source) if isinstance(subject, Stream) and subject.source else None
+    if isinstance(subject, Stream) and source and source.replaced is subject.replaced:
+        return replace(signal, safe_form=read_it_first(subject))
     return signal
 
 
@@ -67,5 +69,5 @@ RULE = rule_for_a_change(
     " In SQL files alone, a repeatable script replaces the stream or the pipe.",
     severity="high; medium in SQL files alone, or where the change first drains the stream or pauses the pipe",
     safe_form="Create {name} with IF NOT EXISTS, or keep its offset.",
-    invariant=after_the_deployment("keeps_its_place", "No script discards its place.", Code.CHANGE_LOSES_DATA),
+    invariant=shown_by_a_new_row("keeps_its_place", "No script discards its place.", Code.CHANGE_LOSES_DATA),
 )

@@ -5,46 +5,46 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import SafeForm, Severity, Signal
 from pipeline_guardian.model.objects import Kind, Object
 from pipeline_guardian.model.projects import Obstacle, Refusal
-from pipeline_guardian.rules.deployments.shared import after_the_deployment, rule_for_a_change
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
+from pipeline_guardian.rules.deployments.shared import rule_for_a_change
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.sql.quoting import identifier
 
 
-def _under_a_started_root(each: Object, refusal: Refusal, facts: Facts) -> tuple[str, SafeForm]:
+def _under_a_started_root(subject: Object, refusal: Refusal, facts: Facts) -> tuple[str, SafeForm]:
     root = facts.pipeline.registry.find(refusal.other, Kind.TASK) or facts.mention(refusal.other)
-    whose = "it" if refusal.other == each.name else f"its root {root}"
+    whose = "it" if refusal.other == subject.name else f"its root {root}"
     since = f", since {refusal.after}" if refusal.after else ""
     switches = tuple(f"ALTER TASK {identifier(refusal.other)} {verb}" for verb in ("SUSPEND", "RESUME"))
     form = SafeForm(f"Suspend {root} before this statement, and resume it last.", switches)
     if refusal.after and refusal.after.file == refusal.place.file:
         form = SafeForm(f"Move the RESUME of {root} below every other statement about its task graph.")
-    return f"changes {each.id} while {whose} is started{since}.", form
+    return f"changes {subject.id} while {whose} is started{since}.", form
 
 
-def _obstacle(each: Object, refusal: Refusal, facts: Facts) -> tuple[str, SafeForm]:
+def _obstacle(subject: Object, refusal: Refusal, facts: Facts) -> tuple[str, SafeForm]:
     column = facts.mention(refusal.other) if refusal.other else ""
     match refusal.obstacle:
         case Obstacle.ROOT_IS_STARTED:
-            return _under_a_started_root(each, refusal, facts)
+            return _under_a_started_root(subject, refusal, facts)
         case Obstacle.ALREADY_EXISTS:
-            return f"creates {each.id}, which already exists.", SafeForm(
-                f"Create {each.id} with IF NOT EXISTS, or alter it."
-            )
+            form = SafeForm(f"Create {subject.id} with IF NOT EXISTS, or alter it.")
+            return f"creates {subject.id}, which already exists.", form
         case Obstacle.IS_GONE:
-            form = SafeForm(f"Put the statements about {each.id} in another order, or add IF EXISTS.")
-            return f"changes {each.id}, which {refusal.after} has dropped or renamed.", form
+            form = SafeForm(f"Put the statements about {subject.id} in another order, or add IF EXISTS.")
+            return f"changes {subject.id}, which {refusal.after} has dropped or renamed.", form
         case Obstacle.COLUMN_EXISTS:
-            form = SafeForm(f"Add {column} to {each.id} with ADD COLUMN IF NOT EXISTS.")
-            return f"adds the column {column}, which {each.id} already has.", form
+            form = SafeForm(f"Add {column} to {subject.id} with ADD COLUMN IF NOT EXISTS.")
+            return f"adds the column {column}, which {subject.id} already has.", form
         case Obstacle.COLUMN_IS_MISSING:
-            form = SafeForm(f"Check the spelling and the case of {column} against the columns of {each.id}.")
-            return f"changes the column {column}, which {each.id} does not have.", form
+            form = SafeForm(f"Check the spelling and the case of {column} against the columns of {subject.id}.")
+            return f"changes the column {column}, which {subject.id} does not have.", form
 
 
-def refused(each: Object, facts: Facts) -> Signal | None:
-    if (refusal := facts.derived.refusals.get(each.id)) is None:
+def refused(subject: Object, facts: Facts) -> Signal | None:
+    if (refusal := facts.derived.refusals.get(subject.id)) is None:
         return None
-    what, form = _obstacle(each, refusal, facts)
+    what, form = _obstacle(subject, refusal, facts)
     evidence = f"{what} Snowflake will refuse the statement, and the deployment will stop there."
     return Signal(Severity.HIGH, Cause.SQL_ERROR, evidence, place=refusal.place, safe_form=form)
 
@@ -58,5 +58,5 @@ RULE = rule_for_a_change(
     " alters what does not.",
     severity="high; medium in SQL files alone",
     safe_form="Suspend the root of {name} first, and resume it last.",
-    invariant=after_the_deployment("is_accepted", "No statement about it is refused.", Code.CHANGE_WILL_BE_REFUSED),
+    invariant=shown_by_a_new_row("is_accepted", "No statement about it is refused.", Code.CHANGE_WILL_BE_REFUSED),
 )

@@ -7,11 +7,12 @@ from pipeline_guardian.model.objects import DynamicTable, Object, Table, View
 from pipeline_guardian.model.projects import Place
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 
 
-def _failed(each: Object, facts: Facts) -> Signal | None:
-    model = each.model
+def _failed(subject: Object, facts: Facts) -> Signal | None:
+    model = subject.model
     if model is None or model.run is None or model.run.failure is None:
         return None
     return Signal(
@@ -22,7 +23,7 @@ def _failed(each: Object, facts: Facts) -> Signal | None:
         unknowns=("Whether a later run of dbt has succeeded.",),
         onset=model.run.at,
         failure=model.run.failure,
-        place=each.defined_at or Place(model.file or "run_results.json", 1),
+        place=subject.defined_at or Place(model.file or "run_results.json", 1),
         stopped=True,
         stopped_at=model.run.at,
     )

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.findings import Signal, Trait
+from pipeline_guardian.model.findings import Signal
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_ROW, is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
@@ -37,7 +36,3 @@ def rule_for_a_change(
         ),
     )
     return Rule(code, on, check, Stage.STATES, "the change", headline, meaning, severity, steps, (invariant,))
-
-
-def after_the_deployment(check: str, statement: str, *fails_on: Code | Trait) -> Invariant:
-    return Invariant(check, statement, queries.show, shown=is_seen_anew, needs=NEW_ROW, fails_on=fails_on)

@@ -11,7 +11,7 @@ from pipeline_guardian.rules.advice.invariants import REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.change_history import HISTORY_GONE
+from pipeline_guardian.rules.signals.lag import HISTORY_GONE
 
 
 def _change_tracking_missing(table: DynamicTable, facts: Facts) -> Signal | None:
@@ -20,27 +20,27 @@ def _change_tracking_missing(table: DynamicTable, facts: Facts) -> Signal | None
         evidence = "the change history of a source is off, or has expired."
         return replace(failed.signal, evidence=evidence, stopped=False, source="its refresh error")
     sources = facts.pipeline.inputs(table, Table)
-    said = next((text for each in (table, *sources) if (text := each.error) and text.cause in HISTORY_GONE), None)
-    if said:
+    errors = filter(None, (obj.error for obj in (table, *sources)))
+    stated = next((error for error in errors if error.cause in HISTORY_GONE), None)
+    if stated:
         evidence = "its error text says that change history is off or missing."
-        return Signal(Severity.HIGH, said.cause, evidence, Confidence.STATED, failure=said)
-    incremental = table.refresh_mode in ("INCREMENTAL", "ADAPTIVE") or (
-        table.summarized and table.refresh_mode != "FULL"
-    )
-    untracked = [each for each in (table, *sources) if each.change_tracking is False]
+        return Signal(Severity.HIGH, stated.cause, evidence, Confidence.STATED, failure=stated)
+    mode = table.refresh_mode
+    incremental = mode in ("INCREMENTAL", "ADAPTIVE") or (table.summarized and mode != "FULL")
+    untracked = [obj for obj in (table, *sources) if obj.change_tracking is False]
     if not incremental or not untracked:
         return None
     return Signal(
         Severity.HIGH if failed else Severity.MEDIUM,
         Cause.CHANGE_TRACKING,
         f"change tracking is off on {listing(untracked)}, and an incremental refresh needs it.",
-        related=tuple(each.id for each in untracked),
+        related=tuple(obj.id for obj in untracked),
     )
 
 
 def _lacks_its_sources(finding: Finding, facts: Facts) -> bool:
     sources = facts.pipeline.inputs(finding.subject, Table)
-    return not sources or any(each.change_tracking is None for each in sources)
+    return not sources or any(source.change_tracking is None for source in sources)
 
 
 def _explained_by(finding: Finding, facts: Facts) -> Candidates:

@@ -10,8 +10,8 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import a_time_zone
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, stop_above
-from pipeline_guardian.rules.signals.change_history import as_a_stop
 from pipeline_guardian.rules.signals.current_failure import failure_signal
+from pipeline_guardian.rules.signals.lag import as_a_stop
 
 
 def _refresh_failed(table: DynamicTable, facts: Facts) -> Signal | None:

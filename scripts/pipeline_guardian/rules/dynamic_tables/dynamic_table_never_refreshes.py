@@ -10,10 +10,10 @@ from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Sign
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.times import Seconds, spoken
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_ROW, REFRESH_SUCCEEDS, is_seen_anew
+from pipeline_guardian.rules.advice.invariants import REFRESH_SUCCEEDS, shown_by_a_new_row
 from pipeline_guardian.rules.advice.steps import lacks_its_history
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Candidates, Fix, Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.rules.signals.lag import lag_of
 
@@ -63,6 +63,7 @@ RULE = Rule(
     (DynamicTable,),
     _never_refreshes,
     stage=Stage.STATES,
+    judges_design=True,
     source="dynamic_tables",
     traits=Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.HAS_NO_SCHEDULE,
     explained_by=_explained_by,
@@ -89,14 +90,7 @@ RULE = Rule(
         ),
     ),
     invariants=(
-        Invariant(
-            "has_target",
-            "It or a consumer has a target lag.",
-            queries.show,
-            shown=is_seen_anew,
-            needs=NEW_ROW,
-            fails_on=(Code.DYNAMIC_TABLE_NEVER_REFRESHES,),
-        ),
+        shown_by_a_new_row("has_target", "It or a consumer has a target lag.", Code.DYNAMIC_TABLE_NEVER_REFRESHES),
         REFRESH_SUCCEEDS,
     ),
 )

@@ -13,17 +13,8 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import has_succeeded
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import (
-    Answer,
-    Broken,
-    Fix,
-    Invariant,
-    InvariantContext,
-    Phase,
-    RecoveryStep,
-    Rule,
-    Stage,
-)
+from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
 
 def _reinitialized(table: DynamicTable, facts: Facts) -> Signal | None:
@@ -45,7 +36,7 @@ def _reinitialized(table: DynamicTable, facts: Facts) -> Signal | None:
 
 
 def _not_reinitialized(context: InvariantContext) -> Answer:
-    again = [one for one in context.new[1:] if isinstance(one, Run) and one.action == "REINITIALIZE"]
+    again = [run for run in context.new[1:] if isinstance(run, Run) and run.action == "REINITIALIZE"]
     return Broken(f"it was rebuilt again at {iso(again[-1].at)}") if again else has_succeeded(context)
 
 

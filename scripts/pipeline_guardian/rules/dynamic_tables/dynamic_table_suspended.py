@@ -1,6 +1,5 @@
 """DYNAMIC_TABLE_SUSPENDED: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
@@ -9,14 +8,17 @@ from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.cause_words import suspended_state
 from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, NOT_SUSPENDED, REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_its_row
-from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with
-from pipeline_guardian.rules.signals.change_history import as_a_stop
-from pipeline_guardian.rules.signals.current_failure import failing
+from pipeline_guardian.rules.signals.current_failure import (
+    failure_behind_a_suspension,
+    has_its_own_error,
+    suspended_state,
+)
+from pipeline_guardian.rules.signals.lag import as_a_stop
 
 _REASONS = {
     "USER_SUSPENDED": Cause.OPERATOR,
@@ -28,28 +30,17 @@ _REASONS = {
 def _suspension_cause(table: DynamicTable, facts: Facts) -> Cause:
     if reason := table.suspended_reason:
         return Cause.UPSTREAM if reason.startswith("UPSTREAM") else _REASONS.get(reason, Cause.UNKNOWN)
-    streak = failing(table)
-    if streak and streak.last.failure and streak.last.failure.cause is not Cause.UPSTREAM:
-        just_before = (
-            not table.suspended_on
-            or not streak.last.when
-            or table.suspended_on - streak.last.finished < thresholds.SUSPENDED_BY_ITS_FAILURES
-        )
-        if just_before:
-            return Cause.AUTO_SUSPENDED
-    return (
-        Cause.UPSTREAM if any(each.suspended for each in facts.pipeline.inputs(table, DynamicTable)) else Cause.UNKNOWN
-    )
+    if (run := failure_behind_a_suspension(table, table.suspended_on)) and has_its_own_error(run):
+        return Cause.AUTO_SUSPENDED
+    inputs = facts.pipeline.inputs(table, DynamicTable)
+    return Cause.UPSTREAM if any(source.suspended for source in inputs) else Cause.UNKNOWN
 
 
 def _suspended(table: DynamicTable, facts: Facts) -> Signal | None:
     if not table.suspended:
         return None
     cause, since, reason = _suspension_cause(table, facts), table.suspended_on, table.suspended_reason or ""
-    unused = (
-        bool(since and facts.now and facts.now - since > facts.settings.thresholds.retired_after)
-        and table.id not in facts.derived.feeds_live
-    )
+    unused = is_long_ago(since, facts) and table.id not in facts.derived.feeds_live
     severity = Severity.HIGH
     if (unused and "ERRORS" not in reason and cause is not Cause.AUTO_SUSPENDED) or table.scheduler_disabled:
         severity = Severity.LOW

@@ -9,9 +9,9 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_ROW, is_seen_anew
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
 
 
@@ -19,11 +19,10 @@ def _full_fallback(table: DynamicTable, facts: Facts) -> Signal | None:
     chose_auto = table.configured_mode == "AUTO" or (table.configured_mode is None and table.mode_reason)
     if table.refresh_mode != "FULL" or not chose_auto:
         return None
-    evidence = "REFRESH_MODE = AUTO resolved to FULL, so every refresh rebuilds the table."
     return Signal(
         Severity.MEDIUM,
         Cause.NOT_INCREMENTAL,
-        evidence,
+        "REFRESH_MODE = AUTO resolved to FULL, so every refresh rebuilds the table.",
         Confidence.OBSERVED,
         onset=table.created_on,
         refresh_mode_reason=table.mode_reason and redacted_reason(table.mode_reason),
@@ -66,13 +65,6 @@ RULE = Rule(
         ),
     ),
     invariants=(
-        Invariant(
-            "refresh_mode_chosen",
-            "It is incremental, or FULL by choice.",
-            queries.show,
-            shown=is_seen_anew,
-            needs=NEW_ROW,
-            fails_on=(Code.FULL_REFRESH_FALLBACK,),
-        ),
+        shown_by_a_new_row("refresh_mode_chosen", "It is incremental, or FULL by choice.", Code.FULL_REFRESH_FALLBACK),
     ),
 )

@@ -1,6 +1,6 @@
 """LAG_BREACH: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
@@ -23,14 +23,12 @@ def _lag_cause(table: DynamicTable, target: Seconds, facts: Facts) -> Cause:
     if own := facts.found(table, Trait.DOES_NOT_RUN):
         return own.signal.cause
     history = table.history
-    runs = [run for run in history.recent if run.outcome in (Outcome.SUCCEEDED, Outcome.RUNNING)][
-        -thresholds.REFRESHES_JUDGED_FOR_LAG :
-    ]
-    for run in reversed(runs):
+    runs = [run for run in history.recent if run.outcome in (Outcome.SUCCEEDED, Outcome.RUNNING)]
+    for run in reversed(runs[-thresholds.REFRESHES_JUDGED_FOR_LAG :]):
         took = (history.through or run.began) - run.began if run.outcome is Outcome.RUNNING else run.duration
         if max(took, run.queued or 0.0) > target * thresholds.SLOW_REFRESH_SHARE:
             return Cause.QUEUED if (run.queued or 0.0) > took * thresholds.QUEUED_SHARE else Cause.SLOW_REFRESH
-    for source in facts.pipeline.inputs(table, DynamicTable, Role.REFRESHES):
+    for source in facts.pipeline.inputs(table, DynamicTable, EdgeRole.REFRESHES):
         stopped = facts.found(source, Trait.DOES_NOT_RUN)
         if stopped or (lag_of(source) or 0.0) > target:
             return Cause.UPSTREAM
@@ -38,8 +36,8 @@ def _lag_cause(table: DynamicTable, target: Seconds, facts: Facts) -> Cause:
         return Cause.SLOW_REFRESH
     # A typed lag may be measured from the source system, past the loaders.
     inputs = facts.pipeline.inputs(table, Object) if table.summarized else []
-    loaders = [*inputs, *(writer for each in inputs for writer in facts.pipeline.before(each, Object))]
-    return Cause.UPSTREAM if any(facts.found(each, Trait.STOPS_DELIVERY) for each in loaders) else Cause.UNKNOWN
+    loaders = [*inputs, *(writer for obj in inputs for writer in facts.pipeline.before(obj, Object))]
+    return Cause.UPSTREAM if any(facts.found(loader, Trait.STOPS_DELIVERY) for loader in loaders) else Cause.UNKNOWN
 
 
 def _has_a_target(table: DynamicTable, _: Facts) -> bool:
@@ -52,11 +50,8 @@ def _has_no_known_lag(table: DynamicTable, facts: Facts) -> bool:
 
 
 def _lag_breach(table: DynamicTable, facts: Facts) -> Signal | None:
-    setter, lag, suspension = (
-        facts.derived.lag_setters.get(table.id),
-        lag_of(table),
-        facts.found(table, Code.DYNAMIC_TABLE_SUSPENDED),
-    )
+    setter, lag = facts.derived.lag_setters.get(table.id), lag_of(table)
+    suspension = facts.found(table, Code.DYNAMIC_TABLE_SUSPENDED)
     if setter is None or setter.target_lag is None or lag is None:
         return None
     if (setter is not table and setter.suspended) or (suspension and suspension.signal.severity < Severity.HIGH):

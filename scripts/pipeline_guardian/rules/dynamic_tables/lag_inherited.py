@@ -16,16 +16,12 @@ from pipeline_guardian.rules.signals.lag import lag_of, starved_by
 
 
 def _lag_inherited(table: DynamicTable, facts: Facts) -> Signal | None:
-    target, lag = facts.derived.target_of(table), 0.0 if not table.deployed else lag_of(table)
-    if (
-        target is None
-        or lag is None
-        or table.suspended
-        or facts.found(table, Code.LAG_BREACH, Code.DYNAMIC_REFRESH_FAILED)
-    ):
+    target, lag = facts.derived.target_of(table), lag_of(table) if table.deployed else 0.0
+    is_behind = facts.found(table, Code.LAG_BREACH, Code.DYNAMIC_REFRESH_FAILED)
+    if target is None or lag is None or table.suspended or is_behind:
         return None
-    for arrival in facts.outages.reaching(table.id):
-        stop, at = arrival.stop, arrival.stop.signal.stopped_at
+    for stop in facts.stops_above(table):
+        at = stop.signal.stopped_at
         if at is None or facts.now is None or facts.now - at > target:
             signal = starved_by(stop, f"it meets its target of {spoken(target)}", at + target if at else None)
             return replace(signal, state="refreshes, but gets no new data")
@@ -40,7 +36,7 @@ def _lag_inherited(table: DynamicTable, facts: Facts) -> Signal | None:
         Cause.UPSTREAM,
         evidence + others,
         unknowns=("Whether readers expect that input to be fresher.",),
-        related=(feeder.id, *(each.id for each in alike)),
+        related=(feeder.id, *(other.id for other in alike)),
     )
 
 
@@ -49,6 +45,7 @@ RULE = Rule(
     (DynamicTable,),
     _lag_inherited,
     stage=Stage.EFFECTS,
+    judges_design=True,
     source="the graph",
     traits=Trait.DATA_IS_LATE,
     explained_by=related_stops,

@@ -12,6 +12,7 @@ from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import Object, Pipe, Task
 from pipeline_guardian.model.settings import Settings
+from pipeline_guardian.model.times import Instant
 
 # An error says more than the suspension that followed it.
 _ERRORS_FIRST = Trait.CARRIES_AN_ERROR
@@ -36,8 +37,8 @@ class Findings:
     @cached_property
     def data_ages(self) -> dict[str, DataAge]:
         writers = [*self._pipeline.all(Task), *self._pipeline.all(Pipe)]
-        idle = (one.id for one in writers if not is_live(one, self._pipeline) and not self.outages.own(one.id))
-        retired = {node for node in idle if not self.outages.reaching(node)}
+        idle = (writer.id for writer in writers if not is_live(writer, self._pipeline))
+        retired = {node for node in idle if not self.outages.own(node) and not self.outages.reaching(node)}
         return data_ages(self._pipeline, retired, self._derived.delivered_despite)
 
 
@@ -52,6 +53,7 @@ class Facts:
         self.gaps: list[Gap] = []
 
     def all_found(self, subject: Object, wanted: Code | Trait) -> list[Finding]:
+        """Of earlier stages only. The code of any other raises an error, but a trait silently leaves those out."""
         on_it = self.findings.on_node.get(subject.id, ())
         if isinstance(wanted, Trait):
             bits = wanted.value  # an operator on a Flag costs ten times one on its number
@@ -62,7 +64,11 @@ class Facts:
 
     def found(self, subject: Object, *wanted: Code | Trait) -> Finding | None:
         """The object's finding with the first of these codes or traits that it has."""
-        return next((finding for each in wanted for finding in self.all_found(subject, each)), None)
+        return next((finding for code_or_trait in wanted for finding in self.all_found(subject, code_or_trait)), None)
+
+    def stops_above(self, subject: Object) -> list[Finding]:
+        """The earliest stops upstream of it."""
+        return [arrival.stop for arrival in self.outages.reaching(subject.id)]
 
     @property
     def outages(self) -> Outages:
@@ -77,7 +83,11 @@ class Facts:
         self.gaps.append(remark(problem, remedy, subject.id))
 
 
+def is_long_ago(moment: Instant | None, facts: Facts) -> bool:
+    return bool(moment and facts.now and facts.now - moment > facts.settings.thresholds.retired_after)
+
+
 def listing(objects: Iterable[Object]) -> str:
     """A few ids, and a count of the rest."""
-    ids = [each.id for each in objects]
+    ids = [obj.id for obj in objects]
     return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED} more" if len(ids) > _NAMED else "")

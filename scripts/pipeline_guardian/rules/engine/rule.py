@@ -1,4 +1,4 @@
-"""A finding code: its check, and the texts that go with it."""
+"""What a rule declares: its check, its texts, its recovery steps and its invariants."""
 
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, IntEnum, auto
@@ -10,12 +10,12 @@ from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Signal, Trait
-from pipeline_guardian.model.history import Load, Outcome, Run
-from pipeline_guardian.model.objects import Object, history_of
+from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.reports.fields import Tier
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.needs import Need
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.needs import EvidenceNeed
 
 ObjectQuery = Callable[[Object], str]
 
@@ -100,51 +100,6 @@ class RecoveryStep(Struct, frozen=True):
         return cause not in self.unless and (not self.only or cause in self.only)
 
 
-class InvariantContext(NamedTuple):
-    """One invariant, and its object as the newer evidence shows it."""
-
-    subject: Object
-    facts: Facts
-    since: Instant
-    onset: Instant | None
-    params: dict[str, Any]
-
-    @property
-    def new(self) -> list[Run | Load]:
-        """Its finished runs or loads since the incident was observed."""
-        recent: tuple[Run | Load, ...] = history_of(self.subject).recent
-        finished = (Outcome.SUCCEEDED, Outcome.PARTIAL, Outcome.FAILED)
-        return [
-            event
-            for event in recent
-            if event.outcome in finished and (event.finished if isinstance(event, Run) else event.at) > self.since
-        ]
-
-    @property
-    def listed_anew(self) -> bool:
-        return self.subject.listed and (self.subject.seen_at or 0.0) > self.since
-
-
-class Broken(NamedTuple):
-    evidence: str
-
-
-class Accepted(NamedTuple):
-    """The team lets it pass on purpose, with nothing measured."""
-
-    evidence: str
-
-
-class Unproven(NamedTuple):
-    """Somebody says that it holds, and nothing shows it."""
-
-    evidence: str
-
-
-# Text is the evidence that an invariant holds. None means that the evidence does not show either way.
-Answer = str | Broken | Accepted | Unproven | None
-
-
 class Invariant(Struct, frozen=True):
     """What must hold after the fix. Saved reports cite it by `check`, so that name never changes."""
 
@@ -202,8 +157,10 @@ class Rule(NamedTuple):
     steps: tuple[RecoveryStep, ...]
     invariants: tuple[Invariant, ...]
     traits: Trait = Trait.NONE
+    # Definitions alone can show it, so `impact` runs it on what a change would leave.
+    judges_design: bool = False
     # Where it finds nothing on a deployed object and one of these is unmet, no gate passes.
-    needs: tuple[Need, ...] = ()
+    needs: tuple[EvidenceNeed, ...] = ()
     # The findings that could account for one of this code, the best first. Mechanism and timing must both fit.
     explained_by: Callable[[Finding, Facts], Candidates] | None = None
     # The findings that one of this code accounts for, ahead of their own candidates.

@@ -18,7 +18,7 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule]) -> Fa
     """Neither the findings nor the gaps depend on the order of `rules`."""
     pipeline = derived.pipeline
     replicas = [runner for runner in pipeline.all(Runner) if runner.replica]
-    subjects = [each for each in pipeline.all(Object) if not (each.replica and isinstance(each, Runner))]
+    subjects = [obj for obj in pipeline.all(Object) if not (obj.replica and isinstance(obj, Runner))]
     left_out = set(Code).difference(rule.code for rule in rules)
     found: dict[Code, list[Finding]] = {code: [] for code in left_out}
     gaps: dict[Code, list[Gap]] = {}

@@ -11,21 +11,20 @@ from pipeline_guardian.rules.advice.invariants import FILES_LOADED, NEW_LOAD, ha
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, VALIDATE_THE_LOAD
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import load_error_explained_by
-from pipeline_guardian.rules.signals.refused_files import signal_about_files
+from pipeline_guardian.rules.pipes.pipe_load_failure import load_error_explained_by
+from pipeline_guardian.rules.signals.loads import signal_about_files
 
 
-def _partial_load(each: Loaded, facts: Facts) -> Signal | None:
-    files = each.loads.partial
+def _partial_load(loader: Loaded, facts: Facts) -> Signal | None:
+    files = loader.loads.partial
     if not files.count:
         return None
     rejected = sum(load.rejected or 0 for load in files.sample)
-    amount = (
-        ("" if files.count == len(files.sample) else "at least ") + counted(rejected, "row") if rejected else "rows"
-    )
-    signal = signal_about_files(each, files, f"loaded with {amount} rejected", facts)
+    is_whole = files.count == len(files.sample)
+    amount = ("" if is_whole else "at least ") + counted(rejected, "row") if rejected else "rows"
+    signal = signal_about_files(loader, files, f"loaded with {amount} rejected", facts)
     only_headers = all(load.fault is LoadFault.HEADER_READ_AS_DATA and load.rejected == 1 for load in files.sample)
-    return replace(signal, severity=Severity.LOW) if only_headers and files.count == len(files.sample) else signal
+    return replace(signal, severity=Severity.LOW) if only_headers and is_whole else signal
 
 
 def _lists_only_some(finding: Finding, _: Facts) -> bool:
@@ -63,12 +62,6 @@ RULE = Rule(
     ),
     invariants=(
         FILES_LOADED,
-        Invariant(
-            "no_rejected_rows",
-            "New files load whole.",
-            queries.loads,
-            shown=has_not_failed,
-            needs=NEW_LOAD,
-        ),
+        Invariant("no_rejected_rows", "New files load whole.", queries.loads, shown=has_not_failed, needs=NEW_LOAD),
     ),
 )

@@ -19,7 +19,7 @@ from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LO
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.pipe_delivery import last_delivery, refresh_deadline
+from pipeline_guardian.rules.signals.loads import last_delivery, refresh_deadline
 
 
 def _bulk_loads_from_its_path(pipe: Pipe, since: Instant, facts: Facts) -> list[Load]:
@@ -27,7 +27,7 @@ def _bulk_loads_from_its_path(pipe: Pipe, since: Instant, facts: Facts) -> list[
     watched, urls = watched_path(pipe, facts.evidence.stage_urls), facts.evidence.stage_urls
     part = watched if pipe.location and pipe.location.stage in urls else pipe.location.path if pipe.location else None
     loads = (load for table in facts.pipeline.after(pipe, Table) for load in table.loads.recent)
-    return [each for each in loads if part is not None and part in each.path and not each.received and each.at > since]
+    return [load for load in loads if part is not None and part in load.path and not load.received and load.at > since]
 
 
 class _Silence(Struct, frozen=True):

@@ -6,9 +6,9 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.objects import Pipe, Table
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_ROW, NO_REPEATED_FILES, is_seen_anew
+from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, shown_by_a_new_row
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 
 
 def _path_overlap(pipe: Pipe, facts: Facts) -> Signal | None:
@@ -33,6 +33,7 @@ RULE = Rule(
     (Pipe,),
     _path_overlap,
     stage=Stage.STATES,
+    judges_design=True,
     source="pipes",
     traits=Trait.MAY_DUPLICATE | Trait.SHARES_A_PATH,
     headline="watches the same files as another pipe",
@@ -55,14 +56,7 @@ RULE = Rule(
         ),
     ),
     invariants=(
-        Invariant(
-            "no_path_overlap",
-            "No other pipe watches its path for this table.",
-            queries.show,
-            shown=is_seen_anew,
-            needs=NEW_ROW,
-            fails_on=(Code.PIPE_PATH_OVERLAP,),
-        ),
+        shown_by_a_new_row("no_path_overlap", "No other pipe watches its path for this table.", Code.PIPE_PATH_OVERLAP),
         NO_REPEATED_FILES,
     ),
 )

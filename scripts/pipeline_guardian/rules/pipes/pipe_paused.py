@@ -13,7 +13,7 @@ from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LO
 from pipeline_guardian.rules.advice.steps import RELOAD_MISSED_FILES, SAVE_PIPE_STATUS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.pipe_delivery import last_delivery
+from pipeline_guardian.rules.signals.loads import last_delivery
 
 HOW_IT_WAS_PAUSED = "When it was paused, and whether on the pipe, its schema or the account."
 
@@ -24,18 +24,10 @@ def _paused(pipe: Pipe, facts: Facts) -> Signal | None:
         return None
     last, now = last_delivery(pipe), status.checked_at or (facts.now if status.since else None)
     # Events older than the limit have dropped out of the queue, so its oldest file then understates the pause.
-    overdue = (
-        last
-        and now
-        and now - last > thresholds.PAUSED_PIPE_KEEPS_EVENTS
-        and now - (status.oldest_pending or last) > thresholds.PAUSED_PIPE_KEEPS_EVENTS - DAY
-    )
+    limit = thresholds.PAUSED_PIPE_KEEPS_EVENTS
+    overdue = last and now and now - last > limit and now - (status.oldest_pending or last) > limit - DAY
     since = status.since or (last if overdue else status.oldest_pending or last)
-    deadline = (
-        Deadline(since + thresholds.PAUSED_PIPE_KEEPS_EVENTS, "the pipe goes stale, and its oldest queued files drop")
-        if since
-        else None
-    )
+    deadline = Deadline(since + limit, "the pipe goes stale, and its oldest queued files drop") if since else None
     urgent = deadline is not None and now is not None and deadline.at - now < thresholds.URGENT
     waiting = "" if status.pending is None else f", with {counted(status.pending, 'file')} pending"
     return Signal(

@@ -12,7 +12,7 @@ from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, RELOAD_MISSED_FI
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Rule, Stage
-from pipeline_guardian.rules.signals.pipe_delivery import last_delivery, refresh_deadline
+from pipeline_guardian.rules.signals.loads import last_delivery, refresh_deadline
 
 _STOP_CAUSES = {
     "STOPPED_CLONED": Cause.CLONED,
@@ -36,10 +36,10 @@ def _has_no_state(pipe: Pipe, facts: Facts) -> bool:
 
 def _stopped(pipe: Pipe, facts: Facts) -> Signal | None:
     status = pipe.status
-    if status is None or status.state is None:
-        if status is None or status.error is None:
-            return None
-    elif not status.state.startswith(("STOPPED", "STALLED")):
+    if status is None:
+        return None
+    is_stopped = status.error is not None if status.state is None else status.state.startswith(("STOPPED", "STALLED"))
+    if not is_stopped:
         return None
     cause = _STOP_CAUSES.get(status.state or "") or (status.error.cause if status.error else Cause.UNKNOWN)
     state = status.state if (status.state or "").replace("_", "").isalpha() else "stopped"

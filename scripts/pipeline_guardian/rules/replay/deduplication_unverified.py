@@ -7,12 +7,12 @@ from pipeline_guardian.rules.advice.invariants import NO_DUPLICATES
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import reason_for_a_replay
+from pipeline_guardian.rules.replay.replay_risk import reason_for_a_replay
 from pipeline_guardian.rules.signals.idempotency import stated_risk
 
 
-def _deduplication_unverified(each: Object, facts: Facts) -> Signal | None:
-    unverified = each.replay and each.replay.deduplicated is False
+def _deduplication_unverified(subject: Object, facts: Facts) -> Signal | None:
+    unverified = subject.replay and subject.replay.deduplicated is False
     return stated_risk("its deduplication is unchecked, or failed.") if unverified else None
 
 

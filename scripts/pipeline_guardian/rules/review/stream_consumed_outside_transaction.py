@@ -9,7 +9,7 @@ from pipeline_guardian.rules.advice.invariants import CONSUMES_ATOMICALLY
 from pipeline_guardian.rules.advice.steps import USE_A_TRANSACTION
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.stream_offsets import unfinished_read
+from pipeline_guardian.rules.signals.streams import unfinished_read
 
 
 def _outside_transaction(task: Task, facts: Facts) -> Signal | None:
@@ -28,6 +28,7 @@ RULE = Rule(
     (Task,),
     _outside_transaction,
     stage=Stage.STATES,
+    judges_design=True,
     source="its SQL",
     headline="consumes a stream outside a transaction",
     meaning="In SQL files, a task's read of a stream commits before a statement that needs its rows. A failure"

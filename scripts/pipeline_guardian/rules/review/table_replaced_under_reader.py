@@ -9,25 +9,27 @@ from pipeline_guardian.model.statements import IS_DDL
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import is_seen_anew
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 
 _AGAIN = (Cadence.UNKNOWN, Cadence.REPEATED, Cadence.PLANNED)
 
 
 def _replacing_task(table: Table, facts: Facts) -> Task | None:
     pipeline = facts.pipeline
-    for task in (each for node in pipeline.graph.pred[table.id] if isinstance(each := pipeline[node], Task)):
-        statements = body.statements if not task.deployed and (body := pipeline.bodies.get(task.id)) else []
-        written = (name for each in statements if each.clears and each.verb in IS_DDL for name in each.writes)
-        if any(pipeline.find(name) is table for name in written):
+    writers = (pipeline[node] for node in pipeline.graph.pred[table.id])
+    for task in (writer for writer in writers if isinstance(writer, Task) and not writer.deployed):
+        statements = body.statements if (body := pipeline.bodies.get(task.id)) else []
+        replacing = (statement for statement in statements if statement.clears and statement.verb in IS_DDL)
+        if any(pipeline.find(name) is table for statement in replacing for name in statement.writes):
             return task
     return None
 
 
-def _follows_changes(each: Object, facts: Facts) -> bool:
-    if isinstance(each, Stream):
-        return not facts.derived.uses[each.id].reset
-    return isinstance(each, DynamicTable) and each.configured_mode != "FULL"
+def _follows_changes(reader: Object, facts: Facts) -> bool:
+    if isinstance(reader, Stream):
+        return not facts.derived.uses[reader.id].reset
+    return isinstance(reader, DynamicTable) and reader.configured_mode != "FULL"
 
 
 def _rebuilt_after(reader: Object, place: Place) -> bool:
@@ -40,7 +42,7 @@ def _replaced_under_reader(table: Table, facts: Facts) -> Signal | None:
     place = task.defined_at if task else table.defined_at if table.replaced in _AGAIN else None
     if place is None:
         return None
-    readers = [each for each in facts.pipeline.readers(table) if _follows_changes(each, facts)]
+    readers = [reader for reader in facts.pipeline.readers(table) if _follows_changes(reader, facts)]
     if not readers:
         return None
     # A script that rebuilds a table and then its readers is a reset, which loses only what they had not read.
@@ -52,7 +54,7 @@ def _replaced_under_reader(table: Table, facts: Facts) -> Signal | None:
         Severity.LOW if reset else Severity.MEDIUM,
         Cause.SOURCE_REPLACED,
         f"{'each run of dbt' if table.model else who} replaces it, under {listing(readers)}.",
-        related=tuple(each.id for each in readers),
+        related=tuple(reader.id for reader in readers),
         place=place,
     )
 
@@ -66,6 +68,7 @@ RULE = Rule(
     (Table,),
     _replaced_under_reader,
     stage=Stage.STATES,
+    judges_design=True,
     source="its SQL",
     headline="is replaced while a stream or a dynamic table reads it",
     meaning="In SQL files, a table is replaced under a stream, which goes stale, or under a dynamic table, which is"

@@ -9,17 +9,17 @@ from pipeline_guardian.model.objects import Object, Stream, Task
 from pipeline_guardian.rules.engine.facts import Facts
 
 
-def is_idempotent(each: Object, facts: Facts) -> bool:
+def is_idempotent(subject: Object, facts: Facts) -> bool:
     """By the team's word, by a snapshot's, or by its SQL. A stream is replayed through its consumers."""
-    stated = facts.settings.about(each.id).idempotent
+    stated = facts.settings.about(subject.id).idempotent
     if stated is not None:
         return stated
-    if each.replay and each.replay.idempotent is not None:
-        return each.replay.idempotent
-    if isinstance(each, Stream):
-        readers = facts.derived.uses[each.id].readers
+    if subject.replay and subject.replay.idempotent is not None:
+        return subject.replay.idempotent
+    if isinstance(subject, Stream):
+        readers = facts.derived.uses[subject.id].readers
         return bool(readers) and all(is_idempotent(task, facts) for task in readers)
-    return isinstance(each, Task) and all(step.write.idempotent for step in facts.derived.writes_of(each))
+    return isinstance(subject, Task) and all(step.write.idempotent for step in facts.derived.writes_of(subject))
 
 
 def backfill_in_view(task: Object, facts: Facts) -> Finding | None:
@@ -34,16 +34,16 @@ def retry_in_view(task: Object, facts: Facts) -> Finding | None:
     return error if error and error.signal.severity >= Severity.HIGH and not never_started else None
 
 
-def unsafe_steps(each: Object, facts: Facts) -> list[WriteStep]:
+def unsafe_steps(subject: Object, facts: Facts) -> list[WriteStep]:
     """The steps that the retry or the backfill now in view could make write twice."""
-    if not isinstance(each, Task) or each.id not in facts.pipeline.bodies or not each.deployed:
+    if not isinstance(subject, Task) or subject.id not in facts.pipeline.bodies or not subject.deployed:
         return []
-    backfill = backfill_in_view(each, facts)
-    if not (backfill or retry_in_view(each, facts)) or is_idempotent(each, facts):
+    backfill = backfill_in_view(subject, facts)
+    if not (backfill or retry_in_view(subject, facts)) or is_idempotent(subject, facts):
         return []
-    steps = facts.derived.writes_of(each)
+    steps = facts.derived.writes_of(subject)
     return [step for step in steps if not step.write.idempotent and (backfill or not step.from_stream)]
 
 
 def stated_risk(evidence: str, *unknowns: str) -> Signal:
-    return Signal(Severity.MEDIUM, Cause.UNKNOWN, f"{evidence}", Confidence.STATED, unknowns)
+    return Signal(Severity.MEDIUM, Cause.UNKNOWN, evidence, Confidence.STATED, unknowns)

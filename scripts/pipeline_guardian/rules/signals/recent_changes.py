@@ -1,4 +1,4 @@
-"""What was created, replaced or resumed just before an onset. It is a lead, and no proof."""
+"""What was created, replaced or resumed just before an onset. It is a hint, and no proof."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ from pipeline_guardian.rules.engine.facts import Facts
 _NEAREST, _NAMED = 50, 3
 
 
-def nearest_upstream(each: Object, facts: Facts) -> Iterator[Object]:
+def nearest_upstream(subject: Object, facts: Facts) -> Iterator[Object]:
     """It, and then what is upstream, the nearest first."""
-    seen, pending = {each.id}, deque([each.id])
+    seen, pending = {subject.id}, deque([subject.id])
     while pending:
         yield facts.pipeline[node := pending.popleft()]
         for other in facts.pipeline.graph.pred[node]:
@@ -23,15 +23,13 @@ def nearest_upstream(each: Object, facts: Facts) -> Iterator[Object]:
                 pending.append(other)
 
 
-def changes_before(each: Object, onset: Instant, facts: Facts) -> str:
+def changes_before(subject: Object, onset: Instant, facts: Facts) -> str:
     """A sentence to follow the evidence, or nothing. An onset is only known to the hour, or to the next run."""
     events: list[tuple[Instant | None, str]] = []
-    for other in nearest_upstream(each, facts):
+    for other in nearest_upstream(subject, facts):
         events.append((other.created_on, f"{other.id} was created or replaced"))
-        if (
-            isinstance(other, Task)
-            and (other.committed_on or 0.0) - (other.created_on or 0.0) > thresholds.ONE_DEPLOYMENT
-        ):
+        created = other.created_on or 0.0
+        if isinstance(other, Task) and (other.committed_on or 0.0) - created > thresholds.ONE_DEPLOYMENT:
             events.append((other.committed_on, f"{other.id} was resumed"))
     close = [
         f"{what} at {iso(at)}"

@@ -12,7 +12,7 @@ from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
+from pipeline_guardian.rules.signals.streams import possible_consumers
 
 _STREAM_CONSUMED = Invariant(
     "stream_consumed",
@@ -30,25 +30,19 @@ def _has_advanced(stream: Stream, facts: Facts) -> bool:
 
 def _readers_that_have_not_moved_it(stream: Stream, facts: Facts) -> list[Task]:
     use = facts.derived.uses[stream.id]
-    is_consumed = use.consumers or _has_advanced(stream, facts)
-    return [] if is_consumed else [task for task in use.readers if is_live(task, facts.pipeline)]
+    has_moved = use.consumers or _has_advanced(stream, facts)
+    return [] if has_moved else [task for task in use.readers if is_live(task, facts.pipeline)]
 
 
 def _not_consumed(stream: Stream, facts: Facts) -> Signal | None:
     use = facts.derived.uses[stream.id]
     # In SQL files, a stream that nothing reads is a fault too, unless a procedure that no task calls might.
     unread = not stream.deployed and facts.pipeline.bodies and stream.name[-1] not in facts.derived.read_by_procedures
-    if (
-        not (use.readers or unread)
-        or use.reset
-        or possible_consumers(stream, facts)
-        or facts.found(stream, Code.STREAM_STALE)
-    ):
+    if not (use.readers or unread) or use.reset:
         return None
-    if any(
-        name[:-2] in facts.derived.databases_with_hidden_sql
-        for name in (stream.name, *(task.name for task in use.readers))
-    ):
+    if possible_consumers(stream, facts) or facts.found(stream, Code.STREAM_STALE):
+        return None
+    if any(obj.name[:-2] in facts.derived.databases_with_hidden_sql for obj in (stream, *use.readers)):
         problem = "No visible task consumes these streams, but a task whose SQL is hidden might"
         facts.remark(problem, supply("procedures"), stream)
         return None
@@ -73,6 +67,7 @@ RULE = Rule(
     (Stream,),
     _not_consumed,
     stage=Stage.RISKS,
+    judges_design=True,
     needs=(readable_sql("whether anything consumes these streams", of=_readers_that_have_not_moved_it),),
     source="task SQL",
     explains=_explains,

@@ -15,12 +15,12 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import CONSUMES_ATOMICALLY
 from pipeline_guardian.rules.advice.missed_windows import of_a_lost_batch
-from pipeline_guardian.rules.advice.steps import BACKFILL, USE_A_TRANSACTION
+from pipeline_guardian.rules.advice.steps import BACKFILL_AFTER_A_LOSS, USE_A_TRANSACTION
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import own_error
 from pipeline_guardian.rules.signals.current_failure import with_failure
-from pipeline_guardian.rules.signals.stream_offsets import ExposedRead, exposed_read
+from pipeline_guardian.rules.signals.streams import ExposedRead, exposed_read
 
 
 def _may_have_come_after(failure: Failure, place: FailingStatement | None, read: ExposedRead) -> bool:
@@ -28,12 +28,11 @@ def _may_have_come_after(failure: Failure, place: FailingStatement | None, read:
         return False
     if place and read.consumer.writes and not read.into_temporary_table:
         return set(read.consumer.writes) <= set(place.committed)
-    places = [index for index, each in enumerate(read.statements) if place and each == place.statement]
+    places = [index for index, statement in enumerate(read.statements) if place and statement == place.statement]
     if not places and (said := failure.named("table", "object")):
         last = name_as_given(said)[-1]
-        places = [
-            index for index, each in enumerate(read.statements) if last in [n[-1] for n in each.reads + each.writes]
-        ]
+        names = ([name[-1] for name in statement.reads + statement.writes] for statement in read.statements)
+        places = [index for index, used in enumerate(names) if last in used]
     return not places or max(places) > read.committed
 
 
@@ -41,8 +40,9 @@ def _safely_landed(task: Task, runs: list[Run], read: ExposedRead, facts: Facts)
     """The tables that hold the batch, if each run is known to have committed it there and no later run clears them."""
     places = [facts.derived.failing_statement(task, run) for run in runs]
     landing = set(read.consumer.writes)
-    clearing = (each for each in read.statements[: read.committed + 1] if each.clears or each.verb in ADDS_NO_ROWS)
-    if read.into_temporary_table or any(landing.intersection(each.writes) for each in clearing):
+    earlier = read.statements[: read.committed + 1]
+    clearing = (statement for statement in earlier if statement.clears or statement.verb in ADDS_NO_ROWS)
+    if read.into_temporary_table or any(landing.intersection(statement.writes) for statement in clearing):
         return []
     if not all(place and landing <= set(place.committed) for place in places):
         return []
@@ -116,7 +116,7 @@ RULE = Rule(
             when=lambda finding, facts: _may_be_lost(finding) and not history_of(finding.subject).last_success,
         ),
         USE_A_TRANSACTION,
-        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS, when=_may_be_lost),
+        replace(BACKFILL_AFTER_A_LOSS, when=_may_be_lost),
     ),
     invariants=(replace(BACKFILL_RECORDED, applies=_may_be_lost), CONSUMES_ATOMICALLY),
 )

@@ -3,42 +3,32 @@
 import math
 from collections.abc import Iterator
 
-from pipeline_guardian.flow.arrivals import got_rows
+from pipeline_guardian.flow.deliveries import got_rows
 from pipeline_guardian.flow.last_reads import last_success_before
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.graph.renames import former_names
+from pipeline_guardian.graph.change_log import former_names
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Object, Pipe, Stream, Table, Task
-from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import NEW_ROW
 from pipeline_guardian.rules.advice.missed_windows import lost_to_a_reader
-from pipeline_guardian.rules.advice.steps import BACKFILL
+from pipeline_guardian.rules.advice.steps import BACKFILL_AFTER_A_LOSS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import (
-    Answer,
-    Broken,
-    Fix,
-    Invariant,
-    InvariantContext,
-    Phase,
-    RecoveryStep,
-    Rule,
-    Stage,
-)
+from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
 
 def _loaders(table: Object, facts: Facts) -> list[Pipe | Task]:
     writers = facts.pipeline.before(table, Object)
-    return [each for each in writers if isinstance(each, Pipe | Task) and is_live(each, facts.pipeline)]
+    return [writer for writer in writers if isinstance(writer, Pipe | Task) and is_live(writer, facts.pipeline)]
 
 
 def _still_gets_rows(stream: Stream, since: Instant, facts: Facts) -> bool:
@@ -62,7 +52,7 @@ def _on_old_table(stream: Stream, facts: Facts) -> Signal | None:
         if table is None or table is source or (stream.seen_at or math.inf) < moved_at:
             continue
         loaders = _loaders(table, facts)
-        runs = (each.history.last_success for each in loaders if isinstance(each, Task))
+        runs = (loader.history.last_success for loader in loaders if isinstance(loader, Task))
         is_loaded = got_rows(table, moved_at, math.inf, pipeline) or any(run and run.began > moved_at for run in runs)
         is_fed = got_rows(source, moved_at, math.inf, pipeline) or _still_gets_rows(stream, moved_at, facts)
         if (loaders or is_loaded) and not is_fed:
@@ -118,7 +108,7 @@ RULE = Rule(
             stop_if="The stream still holds rows. Let its task consume them first.",
             fix=Fix.MOVE_THE_STREAM,
         ),
-        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
+        BACKFILL_AFTER_A_LOSS,
     ),
     invariants=(
         Invariant(

@@ -11,14 +11,13 @@ from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Stream, Task
-from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant, latest
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import is_consumed
 from pipeline_guardian.rules.advice.missed_windows import lost_to_a_reader
-from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
+from pipeline_guardian.rules.advice.steps import BACKFILL_AFTER_A_LOSS, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.needs import readable_sql
 from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
@@ -28,11 +27,9 @@ def _joined_at(task: Task, consumers: list[Task]) -> Instant | None:
     """A replace resets created_on too, so it counts only if the history reaches further back, and has no run of it."""
     created = task.created_on or 0.0
 
-    def ran_before(each: Task) -> bool:
-        history = each.history
-        return any(0 < run.at < created for run in history.recent) or any(
-            hour.start + HOUR <= created for hour in history.hours
-        )
+    def ran_before(consumer: Task) -> bool:
+        runs, hours = consumer.history.recent, consumer.history.hours
+        return any(0 < run.at < created for run in runs) or any(hour.start + HOUR <= created for hour in hours)
 
     return created if not ran_before(task) and any(map(ran_before, consumers)) else None
 
@@ -73,7 +70,7 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     for task in use.readers:
         start = stream.created_on
         if since and (task.created_on or 0.0) >= since and task.id != finding.signal.related[0]:
-            if all(_has_had_nothing(each, since) for each in use.consumers if each is not task):
+            if all(_has_had_nothing(other, since) for other in use.consumers if other is not task):
                 continue  # the newcomer has had every row
             start = since
         elif since:
@@ -86,6 +83,7 @@ RULE = Rule(
     (Stream,),
     _shared,
     stage=Stage.STATES,
+    judges_design=True,
     needs=(readable_sql("whether several tasks consume these streams", of=_rivals),),
     source="task SQL",
     traits=Trait.LOSES_DATA | Trait.HAS_RIVAL_CONSUMERS,
@@ -103,7 +101,7 @@ RULE = Rule(
             stop_if="The consumers are meant to split the rows between them.",
             fix=Fix.SPLIT_THE_STREAM,
         ),
-        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
+        BACKFILL_AFTER_A_LOSS,
     ),
     invariants=(
         Invariant(

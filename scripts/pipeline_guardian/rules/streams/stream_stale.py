@@ -13,12 +13,12 @@ from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import BACKFILL_RECORDED
 from pipeline_guardian.rules.advice.invariants import STREAM_FRESH
-from pipeline_guardian.rules.advice.steps import BACKFILL, lacks_its_row
+from pipeline_guardian.rules.advice.steps import BACKFILL_AFTER_A_LOSS, lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.abandoned import is_abandoned
 from pipeline_guardian.rules.signals.current_failure import source_is_newer, streams_blamed
+from pipeline_guardian.rules.signals.streams import is_abandoned
 
 _STALE_CAUSES = (Cause.STREAM_STALE, Cause.SOURCE_REPLACED)
 
@@ -30,19 +30,19 @@ def _error_naming(stream: Stream, facts: Facts) -> Finding | None:
             continue
         run = task.history.latest
         recreated = run and run.when and (stream.created_on or 0.0) > run.began
-        if not recreated and any(each is stream for each in streams_blamed(task, error.signal.failure, facts)):
+        if not recreated and any(blamed is stream for blamed in streams_blamed(task, error.signal.failure, facts)):
             return error
     return None
 
 
 def _stale(stream: Stream, facts: Facts) -> Signal | None:
-    error, said = _error_naming(stream, facts), stream.error
-    said_stale = said is not None and said.cause is Cause.STREAM_STALE and stream.stale is None
+    error, stated = _error_naming(stream, facts), stream.error
+    said_stale = stated is not None and stated.cause is Cause.STREAM_STALE and stream.stale is None
     if not stream.stale and not error and not said_stale:
         return None
     expired = bool(stream.stale_after and facts.now and stream.stale_after <= facts.now)
     replaced = source_is_newer(stream, facts) or (stream.source_hidden and not expired)
-    replaced |= Cause.SOURCE_REPLACED in (error and error.signal.cause, said and said.cause)
+    replaced |= Cause.SOURCE_REPLACED in (error and error.signal.cause, stated and stated.cause)
     named_by = None if stream.stale else error
     onset = stream.stale_after if expired else error.signal.onset if error else None
     is_unused = not error and is_abandoned(stream, facts)
@@ -53,7 +53,7 @@ def _stale(stream: Stream, facts: Facts) -> Signal | None:
         Confidence.OBSERVED,
         unknowns=("How many changes were never read.",),
         onset=onset,
-        failure=said,
+        failure=stated,
         stopped=True,
         stopped_at=onset,
         source="task_history" if named_by else "streams",
@@ -63,10 +63,8 @@ def _stale(stream: Stream, facts: Facts) -> Signal | None:
 def _severity_unused(stream: Stream, facts: Facts) -> Severity:
     """Changes to a source that is still loaded may be wanted by a reader outside Snowflake."""
     pipeline = facts.pipeline
-    writers = (
-        each for source in pipeline.inputs(stream, Object) for each in (source, *pipeline.before(source, Object))
-    )
-    return Severity.MEDIUM if any(is_live(each, pipeline) for each in writers) else Severity.LOW
+    writers = (obj for source in pipeline.inputs(stream, Object) for obj in (source, *pipeline.before(source, Object)))
+    return Severity.MEDIUM if any(is_live(writer, pipeline) for writer in writers) else Severity.LOW
 
 
 def _evidence(stream: Stream, named_by: Finding | None, *, expired: bool) -> str:
@@ -77,10 +75,8 @@ def _evidence(stream: Stream, named_by: Finding | None, *, expired: bool) -> str
 
 
 def _last_read(finding: Finding, facts: Facts) -> Instant | None:
-    stream = finding.subject
-    return (
-        last_read(stream, facts.derived.uses[stream.id].readers, facts.derived) if isinstance(stream, Stream) else None
-    )
+    stream, derived = finding.subject, facts.derived
+    return last_read(stream, derived.uses[stream.id].readers, derived) if isinstance(stream, Stream) else None
 
 
 def _lacks_its_grants(finding: Finding, facts: Facts) -> bool:
@@ -142,7 +138,7 @@ RULE = Rule(
             stop_if="The stream can still be read. Then keep it: it holds the rows, and no backfill is needed.",
             fix=Fix.RECREATE_THE_STREAM,
         ),
-        replace(BACKFILL, fix=Fix.BACKFILL_AFTER_A_LOSS),
+        BACKFILL_AFTER_A_LOSS,
     ),
     invariants=(STREAM_FRESH, replace(BACKFILL_RECORDED, params=lambda finding, facts: {"was_stale": True})),
 )

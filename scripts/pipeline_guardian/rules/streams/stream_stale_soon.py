@@ -13,17 +13,15 @@ from pipeline_guardian.rules.advice.steps import lacks_its_row
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import a_clock, need
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.stream_consumers import possible_consumers
+from pipeline_guardian.rules.signals.streams import possible_consumers
 
 
 def _why_not_running(task: Task, facts: Facts) -> Finding | None:
     """The stop that keeps a task from running: its own, or that of a task in its graph."""
-    root = facts.pipeline.root_of(task)
-    stops = (arrival.stop for arrival in facts.outages.reaching(task.id))
-    success = task.history.last_success
+    root, success = facts.pipeline.root_of(task), task.history.last_success
     above = (
         stop
-        for stop in stops
+        for stop in facts.stops_above(task)
         if isinstance(stop.subject, Task)
         and facts.pipeline.root_of(stop.subject) is root
         and (not success or success.began <= (stop.signal.stopped_at or success.began))

@@ -12,16 +12,8 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NEW_ROW
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import (
-    Answer,
-    Fix,
-    Invariant,
-    InvariantContext,
-    Phase,
-    RecoveryStep,
-    Rule,
-    Stage,
-)
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.rule import Fix, Invariant, Phase, RecoveryStep, Rule, Stage
 
 _IN_WORDS = {
     "STOPPED": "its auto-refresh is STOPPED.",
@@ -62,9 +54,8 @@ def _follows_again(context: InvariantContext) -> Answer:
     refresh = context.subject.auto_refresh if isinstance(context.subject, Table) else None
     if refresh is None or not context.listed_anew or (refresh.oldest_pending or context.since) < context.since:
         return None
-    return (
-        f"it is {refresh.state}, with nothing old left in its queue" if refresh.state in ("RUNNING", "VALID") else None
-    )
+    is_following = refresh.state in ("RUNNING", "VALID")
+    return f"it is {refresh.state}, with nothing old left in its queue" if is_following else None
 
 
 RULE = Rule(
@@ -77,8 +68,7 @@ RULE = Rule(
     windows=_windows,
     headline="no longer follows its source",
     meaning="An Iceberg table's auto-refresh is stopped, stalled or never began, or an external table is invalid. An"
-    " old"
-    " last_refreshed_on alone is no finding, since the source may be quiet.",
+    " old last_refreshed_on alone is no finding, since the source may be quiet.",
     severity="high; medium when stalled",
     steps=(
         RecoveryStep(

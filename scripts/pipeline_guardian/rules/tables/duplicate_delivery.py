@@ -1,7 +1,7 @@
 """DUPLICATE_DELIVERY: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.evidence.datasets.catalog import supply
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.failures import Cause
@@ -17,47 +17,41 @@ from pipeline_guardian.rules.advice.steps import COUNT_DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on
-from pipeline_guardian.rules.signals.forgotten_loads import pipes_with_forgotten_loads
+from pipeline_guardian.rules.signals.loads import pipes_with_forgotten_loads
 
 
 def _emptied_between_loads(table: Object, facts: Facts) -> bool:
-    writers = facts.pipeline.before(table, Task, Role.DATA | Role.CLEANS)
-    statements = (each for task in writers if (body := facts.pipeline.bodies.get(task.id)) for each in body.statements)
-    return any(each.clears and table in map(facts.pipeline.find, each.writes) for each in statements)
+    writers = facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS)
+    bodies = filter(None, (facts.pipeline.bodies.get(task.id) for task in writers))
+    statements = (statement for body in bodies for statement in body.statements)
+    return any(statement.clears and table in map(facts.pipeline.find, statement.writes) for statement in statements)
 
 
 def _counted_duplicates(table: Stored, facts: Facts) -> Signal | None:
-    found = [each for each in table.counts.duplicates if each.count]
-    if not found:
+    tallies = [tally for tally in table.counts.duplicates if tally.count]
+    if not tallies:
         return None
     key = tuple(sorted(key_of(table, facts)))
-    if by_key := next((each for each in found if each.columns is None or (key and each.columns == key)), None):
-        return Signal(
-            Severity.HIGH, Cause.UNKNOWN, f"{by_key.count:,} of its keys repeat.", Confidence.OBSERVED, source="a count"
-        )
-    if found[0].columns and key:  # the metric is on a column that is known not to be the key
+    if by_key := next((tally for tally in tallies if tally.columns is None or (key and tally.columns == key)), None):
+        evidence = f"{by_key.count:,} of its keys repeat."
+        return Signal(Severity.HIGH, Cause.UNKNOWN, evidence, Confidence.OBSERVED, source="a count")
+    if tallies[0].columns and key:  # the metric is on a column that is known not to be the key
         return None
-    evidence = f"{found[0].count:,} {'values of a monitored column' if found[0].columns else 'whole rows'} repeat."
-    return Signal(
-        Severity.MEDIUM,
-        Cause.UNKNOWN,
-        evidence,
-        Confidence.SUSPECTED,
-        ("Whether that is the table's key.",),
-        source="a count",
-    )
+    evidence = f"{tallies[0].count:,} {'values of a monitored column' if tallies[0].columns else 'whole rows'} repeat."
+    unknowns = ("Whether that is the table's key.",)
+    return Signal(Severity.MEDIUM, Cause.UNKNOWN, evidence, Confidence.SUSPECTED, unknowns, source="a count")
 
 
-def _duplicate_delivery(each: Object, facts: Facts) -> Signal | None:
-    if each.has_duplicates:
+def _duplicate_delivery(subject: Object, facts: Facts) -> Signal | None:
+    if subject.has_duplicates:
         return Signal(Severity.HIGH, Cause.UNKNOWN, "it has duplicate rows.", Confidence.STATED)
-    if isinstance(each, Stored) and (counted_duplicates := _counted_duplicates(each, facts)):
+    if isinstance(subject, Stored) and (counted_duplicates := _counted_duplicates(subject, facts)):
         return counted_duplicates
-    if not isinstance(each, Table):
+    if not isinstance(subject, Table):
         return None
-    if each.loads.repeats.count:
-        return _repeated_files(each, facts)
-    for pipe in pipes_with_forgotten_loads(each, facts):
+    if subject.loads.repeats.count:
+        return _repeated_files(subject, facts)
+    for pipe in pipes_with_forgotten_loads(subject, facts):
         problem = "These pipes are newer than their tables. If they were recreated, a file that they loaded again"
         remedy = f"{supply('copy_history')}, which keeps the earlier loads. It needs SNOWFLAKE.USAGE_VIEWER."
         is_claimed_whole = facts.evidence.coverage["copy_history"].status == "collected"
@@ -107,8 +101,7 @@ RULE = Rule(
     headline="has duplicate rows",
     meaning="The table has duplicate rows, or one file, by its whole path, added rows to it twice.",
     severity="high; medium for a count on what may not be the key, or a reload that may have followed a delete (after"
-    " a partial load, or by COPY alone); low"
-    " if the file's size changed",
+    " a partial load, or by COPY alone); low if the file's size changed",
     steps=(
         RecoveryStep(
             Phase.PRESERVE,
@@ -125,8 +118,5 @@ RULE = Rule(
             stop_if="No key or file column tells a duplicate from a true repeat.",
         ),
     ),
-    invariants=(
-        NO_REPEATED_FILES,
-        NO_DUPLICATES,
-    ),
+    invariants=(NO_REPEATED_FILES, NO_DUPLICATES),
 )

@@ -13,17 +13,9 @@ from pipeline_guardian.model.settings import matches
 from pipeline_guardian.model.times import HOUR, Seconds, iso, latest, spoken
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import (
-    Answer,
-    Candidates,
-    Invariant,
-    InvariantContext,
-    Phase,
-    RecoveryStep,
-    Rule,
-    Stage,
-)
+from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
 
 _SUPPLY_HISTORY = "Supply the history of what feeds it."
@@ -46,34 +38,34 @@ def _has_only_runs_to_show(table: Object, facts: Facts) -> bool:
     return not is_seen_written and bool(facts.pipeline.before(table, Task))
 
 
-def _breach(each: Object, facts: Facts) -> Signal | None:
-    required = facts.settings.about(each.id).freshness
-    if required is None or not each.deployed:
+def _breach(subject: Object, facts: Facts) -> Signal | None:
+    required = facts.settings.about(subject.id).freshness
+    if required is None or not subject.deployed:
         return None
-    through_the_chain = facts.data_ages.get(each.id)
-    ages = through_the_chain, facts.derived.last_arrivals.get(each.id), _long_unwritten(each, required)
+    through_the_chain = facts.data_ages.get(subject.id)
+    ages = through_the_chain, facts.derived.last_arrivals.get(subject.id), _long_unwritten(subject, required)
     age = min(filter(None, ages), default=None)
     if age is not None and facts.now is not None and facts.now - age.as_of > required:
         evidence = (
             f"its data is {spoken(facts.now - age.as_of)} old through the whole chain, held back by"
             f" {age.limited_by}. The settings require {spoken(required)}."
         )
-        cause = Cause.UNKNOWN if age.limited_by == each.id else Cause.UPSTREAM
+        cause = Cause.UNKNOWN if age.limited_by == subject.id else Cause.UPSTREAM
         return Signal(Severity.HIGH, cause, evidence, onset=age.as_of + required, related=(age.limited_by,))
     if through_the_chain is None or facts.now is None:
-        facts.gaps.append(Gap("A freshness requirement was not checked for", _SUPPLY_HISTORY, each.id))
+        facts.gaps.append(Gap("A freshness requirement was not checked for", _SUPPLY_HISTORY, subject.id))
     elif through_the_chain.at_least:
         problem = "A freshness requirement was met as far as the history goes, but part of the chain has none, for"
-        facts.remark(problem, _SUPPLY_HISTORY, each)
+        facts.remark(problem, _SUPPLY_HISTORY, subject)
     return None
 
 
 def unmatched_requirements(facts: Facts) -> Iterator[Gap]:
     """One settings file may serve several scopes, so a name in another database fails no gate."""
-    objects = [each for each in facts.pipeline.all(Object) if each.deployed]
-    databases = {each.name[0] for each in objects if len(each.name) == 3}
-    for pattern, known in facts.settings.objects if objects else ():
-        if known.freshness and not any(matches(pattern, node) for node in facts.pipeline.graph):
+    objects = [obj for obj in facts.pipeline.all(Object) if obj.deployed]
+    databases = {obj.name[0] for obj in objects if len(obj.name) == 3}
+    for pattern, settings in facts.settings.objects if objects else ():
+        if settings.freshness and not any(matches(pattern, node) for node in facts.pipeline.graph):
             name = name_as_given(pattern)
             problem = "A freshness requirement names no object in the evidence"
             in_scope = len(name) < 3 or name[0] in databases
@@ -82,15 +74,13 @@ def unmatched_requirements(facts: Facts) -> Iterator[Gap]:
 
 def _explained_by(finding: Finding, facts: Facts) -> Candidates:
     yield from related_stops(finding, facts)
-    yield from (arrival.stop for arrival in facts.outages.reaching(finding.subject.id))
+    yield from facts.stops_above(finding.subject)
     yield from found_on(facts.pipeline.inputs(finding.subject, Object), facts, Code.FRESHNESS_BREACH)
 
 
 def _fresh_enough(context: InvariantContext) -> Answer:
-    age, required = (
-        context.facts.data_ages.get(context.subject.id),
-        context.facts.settings.about(context.subject.id).freshness,
-    )
+    facts, node = context.facts, context.subject.id
+    age, required = facts.data_ages.get(node), facts.settings.about(node).freshness
     return f"its data is as of {iso(age.as_of)}" if required and age and not age.at_least else None
 
 

@@ -7,8 +7,7 @@ from pipeline_guardian.model.objects import Stored
 from pipeline_guardian.rules.advice.steps import COUNT_DUPLICATES, COUNT_ROWS
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import counts_explained_by
-from pipeline_guardian.rules.signals.counts import compared, rows_at_stake
+from pipeline_guardian.rules.signals.counts import compared, counts_explained_by, rows_at_stake
 
 
 def _missing(table: Stored, facts: Facts) -> Signal | None:

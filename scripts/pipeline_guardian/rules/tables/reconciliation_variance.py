@@ -9,15 +9,15 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice.steps import COUNT_ROWS, WINDOW_COUNTS
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import counts_explained_by
-from pipeline_guardian.rules.signals.counts import compared, disagreements
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.signals.counts import compared, counts_explained_by, disagreements
 
 
 def _variance(table: Stored, facts: Facts) -> Signal | None:
     if not (wrong := disagreements(table, facts)):
         return None
-    first = min(wrong, key=lambda each: each.start or 0.0)
+    first = min(wrong, key=lambda window: window.start or 0.0)
     # A control total may be a customer's figure, so only the size of the difference is shown.
     what = f"its control total differs from the source's by {first.total_variance or 0:.2%}"
     if first.differing_rows:
@@ -27,20 +27,13 @@ def _variance(table: Stored, facts: Facts) -> Signal | None:
     window = f" from {iso(first.start)}" if first.start else ""
     others = f" {len(wrong)} of {len(compared(table))} windows disagree." if len(compared(table)) > 1 else ""
     unknowns = ("Whether rows were still on their way when it was counted.",)
-    return Signal(
-        Severity.HIGH,
-        Cause.UNKNOWN,
-        f"{what}{window}.{others}",
-        Confidence.OBSERVED,
-        unknowns,
-        first.start,
-    )
+    return Signal(Severity.HIGH, Cause.UNKNOWN, f"{what}{window}.{others}", Confidence.OBSERVED, unknowns, first.start)
 
 
 def _reconciled(context: InvariantContext) -> Answer:
     windows = compared(context.subject) if isinstance(context.subject, Stored) else []
-    new = [each for each in windows if (each.checked_at or 0.0) > context.since]
-    covers = any((each.start or 0.0) <= (context.onset or 0.0) for each in new)
+    new = [window for window in windows if (window.checked_at or 0.0) > context.since]
+    covers = any((window.start or 0.0) <= (context.onset or 0.0) for window in new)
     return f"{counted(len(new), 'window')} counted anew, all in agreement" if covers else None
 
 

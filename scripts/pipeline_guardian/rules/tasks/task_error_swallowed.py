@@ -12,8 +12,8 @@ from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import task_error_explained_by
 from pipeline_guardian.rules.signals.current_failure import with_failure
+from pipeline_guardian.rules.tasks.task_failed import task_error_explained_by
 
 
 def _error_swallowed(task: Task, facts: Facts) -> Signal | None:

@@ -1,17 +1,23 @@
 """TASK_FAILED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.model.codes import Code
-from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.findings import Severity, Signal, Trait
-from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.failures import Cause, Sign
+from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
+from pipeline_guardian.model.objects import Object, Stream, Table, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIND_BAD_ROWS, FIX_THE_CAUSE, lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import a_time_zone
-from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.causal_links import stale_streams_of, task_error_explained_by
+from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.signals.causal_links import (
+    found_on,
+    in_time,
+    stale_stream_above,
+    stale_streams_of,
+    stop_above,
+)
 from pipeline_guardian.rules.signals.current_failure import failure_signal
 
 # No rerun can succeed while these hold, and the stream's or the input's own steps cover them.
@@ -30,6 +36,20 @@ def _failed(task: Task, facts: Facts) -> Signal | None:
     if retired and run and run.at <= (task.suspended_on or 0.0):
         return replace(signal, severity=Severity.LOW)
     return signal
+
+
+def _duplicates_above(finding: Finding, facts: Facts) -> Candidates:
+    if finding.signal.failure and finding.signal.failure.sign is Sign.DUPLICATE_ROWS:
+        read = facts.pipeline.inputs(finding.subject, Object)
+        sources = [table for obj in read if isinstance(obj, Stream) for table in facts.pipeline.inputs(obj, Table)]
+        duplicates = filter(None, found_on([*read, *sources], facts, Code.DUPLICATE_DELIVERY))
+        yield from (above for above in duplicates if in_time(above, finding))
+
+
+def task_error_explained_by(finding: Finding, facts: Facts) -> Candidates:
+    yield from stale_stream_above(finding, facts)
+    yield from _duplicates_above(finding, facts)
+    yield from stop_above(finding, facts)
 
 
 RULE = Rule(

@@ -9,10 +9,10 @@ from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_run
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.run_times import active_runs, end_of
 
 
@@ -65,13 +65,8 @@ RULE = Rule(
         ),
     ),
     invariants=(
-        Invariant(
-            "no_overlap",
-            "No two of its new runs are active at once.",
-            queries.task_runs,
-            shown=has_succeeded,
-            needs=NEW_RUN,
-            fails_on=(Code.TASK_OVERLAP,),
+        shown_by_a_new_run(
+            "no_overlap", "No two of its new runs are active at once.", queries.task_runs, Code.TASK_OVERLAP
         ),
     ),
 )

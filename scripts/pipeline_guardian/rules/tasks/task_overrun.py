@@ -66,9 +66,8 @@ def _explained_by(finding: Finding, facts: Facts) -> Candidates:
     if isinstance(finding.subject, Task):
         members = facts.pipeline.task_graph(finding.subject)
         yield from found_on(members, facts, Code.TASK_STALLED)
-        yield from (
-            each for each in found_on(members, facts, Code.TASK_FAILED) if each and each.signal.cause is Cause.TIMEOUT
-        )
+        failures = filter(None, found_on(members, facts, Code.TASK_FAILED))
+        yield from (failure for failure in failures if failure.signal.cause is Cause.TIMEOUT)
 
 
 RULE = Rule(

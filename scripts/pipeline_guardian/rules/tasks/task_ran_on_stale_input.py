@@ -1,7 +1,7 @@
 """TASK_RAN_ON_STALE_INPUT: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.flow.feeds import feeds_of
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.history import SAMPLE, Outcome, Run
@@ -20,9 +20,8 @@ def _first_stale_run(task: Task, first_seen: Run, stop: Instant) -> Instant:
     latest_few = task.history.recent[-SAMPLE:]
     if task.history.total <= len(latest_few) or latest_few[0].began <= stop:
         return first_seen.began
-    return max(
-        stop, next((hour.start for hour in task.history.hours if hour.succeeded and hour.start + HOUR > stop), stop)
-    )
+    hours = (hour.start for hour in task.history.hours if hour.succeeded and hour.start + HOUR > stop)
+    return max(stop, next(hours, stop))
 
 
 def _ran_on_stale_input(task: Task, facts: Facts) -> Signal | None:
@@ -33,8 +32,8 @@ def _ran_on_stale_input(task: Task, facts: Facts) -> Signal | None:
         at = arrival.stop.signal.stopped_at
         after = [run for run in successes if at is not None and run.began > at]
         # A gated task's first run after the stop takes what had arrived before it.
-        needed = 2 if arrival.role & Role.GATES else 1
-        if arrival.role & Role.DATA and len(after) >= needed:
+        needed = 2 if arrival.role & EdgeRole.GATES else 1
+        if arrival.role & EdgeRole.DATA and len(after) >= needed:
             opening = f"it succeeded at {iso(after[-1].began)}"
             return starved_by(arrival.stop, opening, _first_stale_run(task, after[needed - 1], at or 0.0))
     return None
@@ -43,7 +42,7 @@ def _ran_on_stale_input(task: Task, facts: Facts) -> Signal | None:
 def _does_not_repair_itself(finding: Finding, facts: Facts) -> bool:
     """One that filters on the clock gets a backfill."""
     feeds = feeds_of(finding.subject, facts.derived) if isinstance(finding.subject, Task) else []
-    return not feeds or any(each.catches_up is None and each.clock is None for each in feeds)
+    return not feeds or any(feed.catches_up is None and feed.clock is None for feed in feeds)
 
 
 RULE = Rule(

@@ -9,11 +9,11 @@ from pipeline_guardian.model.objects import Task
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.invariants import NEW_RUN, has_succeeded
+from pipeline_guardian.rules.advice.invariants import shown_by_a_new_run
 from pipeline_guardian.rules.advice.steps import lacks_its_error
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import the_dataset
-from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.engine.rule import Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import stop_above
 
 
@@ -29,9 +29,7 @@ def _skipped(task: Task, facts: Facts) -> Signal | None:
     run = task.history.recent[-1] if task.history.recent else None
     if run is None or run.outcome is not Outcome.SKIPPED or run.condition_false:
         return None
-    if (task.conditional and not run.failure) or any(map(_held_back, facts.pipeline.parents(task))):
-        return None
-    if task.conditional is None and not run.failure:
+    if (task.conditional is not False and not run.failure) or any(map(_held_back, facts.pipeline.parents(task))):
         return None
     evidence = f"the run of {iso(run.at)} was skipped, and no WHEN or predecessor explains it."
     cause = run.failure.cause if run.failure else Cause.UNKNOWN
@@ -66,13 +64,11 @@ RULE = Rule(
         RecoveryStep(Phase.CHECK, "Check the WHEN condition and the predecessors of {name}.", queries.show),
     ),
     invariants=(
-        Invariant(
+        shown_by_a_new_run(
             "no_unexplained_skips",
             "It is skipped only when its condition is false.",
             queries.task_runs,
-            shown=has_succeeded,
-            needs=NEW_RUN,
-            fails_on=(Code.TASK_SKIPPED,),
+            Code.TASK_SKIPPED,
         ),
     ),
 )

@@ -3,7 +3,7 @@
 from itertools import pairwise, takewhile
 
 from pipeline_guardian.evidence.datasets.catalog import supply
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
@@ -62,16 +62,12 @@ def _gate_opened(task: Task, since: Instant, facts: Facts) -> Instant | None:
     pipeline = facts.pipeline
     if not task.condition or not task.condition.any_stream_opens:
         return None
-    streams = [
-        stream
-        for stream in pipeline.before(task, Stream, Role.GATES)
-        if not facts.derived.uses[stream.id].consumers[1:]
-    ]
+    gates = pipeline.before(task, Stream, EdgeRole.GATES)
+    streams = [stream for stream in gates if not facts.derived.uses[stream.id].consumers[1:]]
     tables = [table for stream in streams for table in pipeline.before(stream, Table)]
     loaders = [*tables, *(pipe for table in tables for pipe in pipeline.before(table, Pipe))]
-    return min(
-        (load.at for each in loaders for load in each.loads.recent if load.added_rows and load.at > since), default=None
-    )
+    loads = (load for loader in loaders for load in loader.loads.recent)
+    return min((load.at for load in loads if load.added_rows and load.at > since), default=None)
 
 
 def _trigger_interval(task: Task) -> Interval:
@@ -85,10 +81,10 @@ def _gated(task: Task) -> bool:
     return bool(task.condition.streams if task.condition else task.conditional)
 
 
-DueTimes = tuple[Instant | None, Instant | None]
+_DueTimes = tuple[Instant | None, Instant | None]
 
 
-def _root_due_times(root: Task, since: Instant, facts: Facts) -> DueTimes:
+def _root_due_times(root: Task, since: Instant, facts: Facts) -> _DueTimes:
     """The first two moments after `since` at which it should have started."""
     runs = [(run, member) for member in facts.pipeline.task_graph(root) for run in member.history.recent[-2:]]
     since = max([since, *(end_of(run, member) for run, member in runs)])
@@ -97,12 +93,12 @@ def _root_due_times(root: Task, since: Instant, facts: Facts) -> DueTimes:
         since = opened
     elif _gated(root):
         health_checks = Interval(thresholds.HEALTH_CHECK)
-        due = [tick_after(each, since, 2) or since for each in (schedule, health_checks)]
+        due = [tick_after(timing, since, 2) or since for timing in (schedule, health_checks)]
         return tick_after(health_checks, since), max(due)
     return tick_after(schedule, since), tick_after(schedule, since, 2)
 
 
-def _child_due_times(child: Task, since: Instant, facts: Facts) -> DueTimes:
+def _child_due_times(child: Task, since: Instant, facts: Facts) -> _DueTimes:
     """When its parents finished their last two runs, if both succeeded after `since`."""
     parents = [parent for parent in facts.pipeline.parents(child) if not parent.suspended]
     last_two = [parent.history.recent[-2:] for parent in parents]
@@ -130,8 +126,8 @@ def _silent(task: Task, facts: Facts) -> Signal | None:
     if history.next_due and history.next_due > span.through and not task.committed_on:
         return None  # the scheduler has it, and it may have been resumed a moment ago
     last_run = history.recent[-1] if history.recent else None
-    known = (task.committed_on, task.created_on, task.suspended_on, facts.pipeline.root_of(task).committed_on)
-    since = latest(end_of(last_run, task) if last_run else span.since, *known) or span.since
+    last_changes = (task.committed_on, task.created_on, task.suspended_on, facts.pipeline.root_of(task).committed_on)
+    since = latest(end_of(last_run, task) if last_run else span.since, *last_changes) or span.since
     due_times = _root_due_times if facts.pipeline.is_root(task) else _child_due_times
     first, second = due_times(task, since, facts)
     if not first or not second or second + thresholds.START_GRACE + _longest_success(task) > span.through:
@@ -155,18 +151,18 @@ def _is_unaccounted_for(task: Task, facts: Facts) -> bool:
     """It was due at a time that the history does not cover. Its children follow from it."""
     if task.schedule is None or not _should_run(task, facts):
         return False
-    span, known = facts.derived.task_coverage.span(task), facts.evidence.coverage.get("task_history")
+    span, coverage = facts.derived.task_coverage.span(task), facts.evidence.coverage.get("task_history")
     if facts.now is None:
         return span is None
     if span and facts.now - span.through <= thresholds.OLDEST_EVIDENCE:
         return False
     last_run = task.history.recent[-1].at if task.history.recent else None
-    since = latest(span.through if span else known and known.since, last_run, task.created_on, task.committed_on)
+    since = latest(span.through if span else coverage and coverage.since, last_run, task.created_on, task.committed_on)
     return since is None or (tick_after(task.schedule, since) or facts.now) + thresholds.START_GRACE < facts.now
 
 
 def _is_executing(finding: Finding, _: Facts) -> bool:
-    return any(one.outcome is Outcome.RUNNING for one in history_of(finding.subject).recent)
+    return any(run.outcome is Outcome.RUNNING for run in history_of(finding.subject).recent)
 
 
 RULE = Rule(

@@ -1,8 +1,7 @@
 """TASK_SUSPENDED: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.flow.liveness import is_live
-from pipeline_guardian.graph.links import Role
-from pipeline_guardian.model import thresholds
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
@@ -11,14 +10,13 @@ from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.schedules import tick_after
 from pipeline_guardian.model.times import Instant, iso, latest
 from pipeline_guardian.rules.advice import queries
-from pipeline_guardian.rules.advice.cause_words import suspended_state
 from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED, TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_a_reason
-from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
 from pipeline_guardian.rules.engine.needs import a_clock
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on, stale_stream_above
-from pipeline_guardian.rules.signals.current_failure import failing
+from pipeline_guardian.rules.signals.current_failure import failure_behind_a_suspension, suspended_state
 
 _REASONS = {
     "USER_SUSPENDED": Cause.OPERATOR,
@@ -35,19 +33,8 @@ _BY_CHOICE = (Cause.OPERATOR, Cause.NEVER_RESUMED, Cause.UNKNOWN)
 
 def _failed_just_before_suspension(root: Task, facts: Facts) -> list[Task]:
     """A failure anywhere in a graph counts towards suspending its root."""
-    return [
-        task
-        for task in facts.pipeline.task_graph(root)
-        if (task.failed)
-        or (
-            (streak := failing(task))
-            and (
-                not root.suspended_on
-                or not streak.last.when
-                or root.suspended_on - streak.last.finished < thresholds.SUSPENDED_BY_ITS_FAILURES
-            )
-        )
-    ]
+    members = facts.pipeline.task_graph(root)
+    return [task for task in members if task.failed or failure_behind_a_suspension(task, root.suspended_on)]
 
 
 def _suspension_cause(task: Task, facts: Facts) -> Cause:
@@ -65,15 +52,15 @@ def _run_by_hand(task: Task, facts: Facts) -> bool:
     """EXECUTE TASK runs a suspended root, so the state means nothing."""
     runs = task.history.recent
     manual = bool(runs) and runs[-1].trigger == "EXECUTE_TASK" and runs[-1].at >= (task.suspended_on or 0.0)
-    return facts.pipeline.is_root(task) and (manual or bool(facts.pipeline.before(task, Task, Role.EXECUTES)))
+    return facts.pipeline.is_root(task) and (manual or bool(facts.pipeline.before(task, Task, EdgeRole.EXECUTES)))
 
 
-def _succeeded_by_another(task: Task, facts: Facts) -> bool:
-    """A cutover: a live task reads what this one read, and writes what it wrote."""
+def _is_cut_over(task: Task, facts: Facts) -> bool:
+    """A live task reads what this one read, and writes what it wrote."""
     pipeline = facts.pipeline
 
     def ids(objects: list[Object]) -> set[str]:
-        return {each.id for each in objects}
+        return {obj.id for obj in objects}
 
     reads, writes = ids(pipeline.before(task, Object)), pipeline.after(task, Object)
     others = (other for table in writes[:1] for other in pipeline.before(table, Task) if is_live(other, pipeline))
@@ -94,14 +81,13 @@ def _first_missed(task: Task, cause: Cause, facts: Facts) -> Instant | None:
 def _suspension_severity(task: Task, cause: Cause, missed: Instant | None, facts: Facts) -> Severity:
     root, needed = facts.pipeline.root_of(task), task.id in facts.derived.feeds_live
     since = task.suspended_on or (task.created_on if cause is Cause.NEVER_RESUMED else None)
-    long_ago = bool(since and facts.now and facts.now - since > facts.settings.thresholds.retired_after)
+    long_ago = is_long_ago(since, facts)
     never_starts_itself = root is task and task.scheduled is False and task.conditional is False
     if cause in _BY_CHOICE and (_run_by_hand(task, facts) or never_starts_itself or (long_ago and not needed)):
         return Severity.LOW
     undeployed = cause is Cause.NEVER_RESUMED and root.suspended and not task.history.total
-    unused = (not needed and (long_ago or undeployed)) or (
-        cause is Cause.OPERATOR and _succeeded_by_another(task, facts)
-    )
+    is_cut_over = cause is Cause.OPERATOR and _is_cut_over(task, facts)
+    unused = is_cut_over or (not needed and (long_ago or undeployed))
     not_yet_late = cause is Cause.OPERATOR and missed and facts.now and missed > facts.now
     return Severity.MEDIUM if unused or not_yet_late else Severity.HIGH
 
@@ -139,7 +125,9 @@ def _explained_by(finding: Finding, facts: Facts) -> Candidates:
         yield from found_on([task, *_failed_just_before_suspension(task, facts)], facts, Code.TASK_FAILED)
     yield facts.found(task, Code.TASK_FAILED)
     yield from stale_stream_above(finding, facts)
-    for above in found_on(facts.pipeline.before(task, Task, Role.ORDER | Role.FINALIZES), facts, Code.TASK_SUSPENDED):
+    for above in found_on(
+        facts.pipeline.before(task, Task, EdgeRole.ORDER | EdgeRole.FINALIZES), facts, Code.TASK_SUSPENDED
+    ):
         if above and above.signal.cause is finding.signal.cause:
             yield above
 
@@ -155,9 +143,9 @@ RULE = Rule(
     explained_by=_explained_by,
     headline="is suspended",
     meaning="The task is suspended. A failing child suspends its root, and a graph carries on past a suspended child.",
-    severity="high; medium if no tick is missed yet, a live task does the same work,"
-    " or it is old or undeployed and feeds nothing live; low if it is"
-    " retired (by hand, over 30 days ago, feeding nothing live) or only ever run by EXECUTE TASK",
+    severity="high; medium if no tick is missed yet, a live task does the same work, or it is old or undeployed and"
+    " feeds nothing live; low if it is retired (by hand, over 30 days ago, feeding nothing live) or only ever run by"
+    " EXECUTE TASK",
     steps=(
         RecoveryStep(Phase.CHECK, "Read the last_suspended_reason of {name}.", queries.show, when=lacks_a_reason),
         FIX_THE_CAUSE,

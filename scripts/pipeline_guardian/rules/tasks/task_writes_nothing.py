@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from statistics import median_low
 from typing import Any
 
-from pipeline_guardian.flow.arrivals import got_rows
-from pipeline_guardian.flow.empty_runs import EmptyRuns, empty_runs, latest_queries
+from pipeline_guardian.flow.deliveries import EmptyRuns, empty_runs, got_rows, latest_queries
 from pipeline_guardian.flow.feeds import feeds_of
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.graph.change_log import ChangeLog, word_of
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.uses import uses_of
 from pipeline_guardian.model.changes import GIVES_SQL, Domain
 from pipeline_guardian.model.codes import Code
@@ -26,31 +25,32 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
 from pipeline_guardian.rules.advice.steps import BACKFILL, FIX_THE_CAUSE
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.engine.rule import Answer, Invariant, InvariantContext, Rule, Stage
+from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, Rule, Stage
 
 
-def _had_input(task: Task, found: EmptyRuns, facts: Facts) -> bool:
+def _had_input(task: Task, runs: EmptyRuns, facts: Facts) -> bool:
     """Otherwise the source went quiet, and writing nothing is right."""
     pipeline = facts.pipeline
-    read = pipeline.behind_views(filter(None, map(pipeline.find, found.empty[-1].statement.reads)), Object)
-    streams = [each for each in read if isinstance(each, Stream)]
-    if any(facts.found(each, Trait.LOSES_DATA) for each in streams):
+    read = pipeline.behind_views(filter(None, map(pipeline.find, runs.empty[-1].statement.reads)), Object)
+    streams = [source for source in read if isinstance(source, Stream)]
+    if any(facts.found(stream, Trait.LOSES_DATA) for stream in streams):
         return False
-    gates = pipeline.before(task, Stream, Role.GATES)
-    sources = [table for each in streams for table in pipeline.inputs(each, Object)] if streams else read
-    after, before = found.usual[-1].at, found.empty[-1].at
-    return (len(gates) == 1 and any(each is gates[0] for each in streams)) or any(
-        got_rows(each, after, before, pipeline) for each in sources if each is not found.table
-    )
+    gates = pipeline.before(task, Stream, EdgeRole.GATES)
+    sources = [table for stream in streams for table in pipeline.inputs(stream, Object)] if streams else read
+    after, before = runs.usual[-1].at, runs.empty[-1].at
+    is_gated_on_it = len(gates) == 1 and any(stream is gates[0] for stream in streams)
+    others = (source for source in sources if source is not runs.table)
+    return is_gated_on_it or any(got_rows(source, after, before, pipeline) for source in others)
 
 
-def _new_code(task: Task, found: EmptyRuns, facts: Facts) -> ChangeHint | None:
-    activity, after, before = facts.evidence.activity, found.usual[-1].at, found.empty[0].at
+def _new_code(task: Task, runs: EmptyRuns, facts: Facts) -> ChangeHint | None:
+    activity, after, before = facts.evidence.activity, runs.usual[-1].at, runs.empty[0].at
     uses = uses_of(task, facts.pipeline, activity)
     code: list[Use] = [use for use in uses if use.relation is Relation.ITSELF or use.domain is Domain.PROCEDURE]
     log = ChangeLog(activity, facts.pipeline, {word_of(use.name) for use in code})
     events = (event for use in code for event in log.on(use.domain, use.name))
-    is_new = any(each.change.action in GIVES_SQL and after < each.at < before for each in events)
+    is_new = any(event.change.action in GIVES_SQL and after < event.at < before for event in events)
     return ChangeHint(tuple(code), after, before, is_proof=False) if is_new else None
 
 
@@ -58,22 +58,22 @@ def _writes_nothing(task: Task, facts: Facts) -> Signal | None:
     pipeline = facts.pipeline
     if not is_live(task, pipeline) or facts.outages.own(task.id):
         return None
-    for found in empty_runs(task, facts.derived):
-        if _had_input(task, found, facts) and (change_hint := _new_code(task, found, facts)):
-            onset, usual = found.empty[0].at, median_low(each.rows for each in found.usual)
-            others = (each for each in pipeline.after(task, Object) if each is not found.table)
+    for runs in empty_runs(task, facts.derived):
+        if _had_input(task, runs, facts) and (change_hint := _new_code(task, runs, facts)):
+            onset, usual = runs.empty[0].at, median_low(write.rows for write in runs.usual)
+            others = (table for table in pipeline.after(task, Object) if table is not runs.table)
             return Signal(
                 Severity.HIGH,
                 Cause.USER_CODE,
-                f"its last {counted(len(found.empty), 'run')} succeeded and wrote no rows to {found.table.id}, though"
+                f"its last {counted(len(runs.empty), 'run')} succeeded and wrote no rows to {runs.table.id}, though"
                 f" its input had new rows. Until its code changed, a run wrote about {usual:,}.",
                 unknowns=("Whether the new code is meant to leave those rows out.",),
                 onset=onset,
                 # A stop starves the readers of every table that the task writes.
-                stopped=not any(pipeline.readers(each) for each in others),
+                stopped=not any(pipeline.readers(table) for table in others),
                 stopped_at=onset,
-                related=(found.table.id,),
-                state=f"wrote no rows in its last {counted(len(found.empty), 'run')}, where about {usual:,} were usual",
+                related=(runs.table.id,),
+                state=f"wrote no rows in its last {counted(len(runs.empty), 'run')}, where about {usual:,} were usual",
                 change_hint=change_hint,
             )
     return None
@@ -93,7 +93,7 @@ def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
 def _wrote_again_at(context: InvariantContext) -> Instant | None:
     log, task = context.facts.derived.writes, context.subject
     for query in latest_queries(task, context.facts.derived) if isinstance(task, Task) else ():
-        writes = [each for each in log.like(query) if each.at > context.since and each.rows]
+        writes = [write for write in log.like(query) if write.at > context.since and write.rows]
         table = context.facts.pipeline.find(writes[0].statement.writes[0]) if writes else None
         if table and table.id in context.params.get("tables", ()):
             return writes[0].at
@@ -112,11 +112,8 @@ def _is_backfilled(context: InvariantContext) -> Answer:
 
 
 def _params(finding: Finding, _: Facts) -> dict[str, Any]:
-    change_hint = finding.signal.change_hint
-    return {
-        "tables": list(finding.signal.related),
-        "start": iso(change_hint.after) if change_hint and change_hint.after else None,
-    }
+    start = finding.signal.change_hint.after if finding.signal.change_hint else None
+    return {"tables": list(finding.signal.related), "start": iso(start) if start else None}
 
 
 RULE = Rule(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.graph.links import Role
+from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
@@ -24,7 +24,7 @@ def _may_have_a_gap(task: Task, facts: Facts) -> bool:
     """Spares every other task a second reading of its SQL."""
     members = [task, facts.pipeline.root_of(task), *facts.pipeline.parents(task)]
     cancelled = any(run.outcome is Outcome.CANCELLED for run in task.history.recent)
-    return cancelled or any(each.history.failures.count or each.suspended_on for each in members)
+    return cancelled or any(member.history.failures.count or member.suspended_on for member in members)
 
 
 def _window_missed(task: Task, facts: Facts) -> Signal | None:
@@ -33,7 +33,7 @@ def _window_missed(task: Task, facts: Facts) -> Signal | None:
     if not windows:
         return None
     first = windows[0]
-    is_sure = any(each.feed and each.feed.clock and each.feed.clock.width is not None for each in windows)
+    is_sure = any(window.feed and window.feed.clock and window.feed.clock.width is not None for window in windows)
     since = f"from {iso(first.start)}" if first.start else "from before its history begins"
     failure = next((run for run in task.history.failures.sample if run.at > (first.last_good or 0.0)), None)
     return Signal(
@@ -44,14 +44,14 @@ def _window_missed(task: Task, facts: Facts) -> Signal | None:
         unknowns=("Whether somebody has backfilled them by hand.",),
         onset=failure.began if failure else first.last_good,
         failure=failure.failure if failure else None,
-        related=tuple(each.table.id for each in windows),
+        related=tuple(window.table.id for window in windows),
     )
 
 
 def _if_it_failed_and_runs_again(task: Task, facts: Facts) -> list[Task]:
     """A stream keeps the rows for the next run."""
     has_recovered = task.history.failures.count and task.history.latest is task.history.last_success
-    return [task] if has_recovered and not facts.pipeline.before(task, Stream, Role.GATES) else []
+    return [task] if has_recovered and not facts.pipeline.before(task, Stream, EdgeRole.GATES) else []
 
 
 def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:

@@ -38,8 +38,8 @@ def read_aligned(lines: Lines, start: int) -> tuple[Result, int] | None:
 def _reads_as_a_header(line: str) -> bool:
     """A sentence can hold the names of two columns as well."""
     words = line.replace('"', "").split()
-    known = sum(word.lower() in KNOWN for word in words)
-    return known > 0 and ("  " in line.strip() or line.isupper() or known == len(words))
+    known_words = sum(word.lower() in KNOWN for word in words)
+    return known_words > 0 and ("  " in line.strip() or line.isupper() or known_words == len(words))
 
 
 def _part(lines: Lines, start: int) -> tuple[Result | None, int]:

@@ -23,9 +23,8 @@ from pipeline_guardian.evidence.formats.pastes.decoding import SAVE_AGAIN, json_
 from pipeline_guardian.evidence.formats.pastes.delimited import read_delimited
 from pipeline_guardian.evidence.formats.pastes.leftovers import looks_like_data, shows_a_fault
 from pipeline_guardian.evidence.formats.pastes.lines import Lines
-from pipeline_guardian.evidence.formats.pastes.printed import read_drawn
+from pipeline_guardian.evidence.formats.pastes.printed import read_drawn, read_records
 from pipeline_guardian.evidence.formats.pastes.python_rows import python_at
-from pipeline_guardian.evidence.formats.pastes.records import read_records
 from pipeline_guardian.evidence.formats.pastes.results import Result
 from pipeline_guardian.evidence.formats.pastes.statements import end_of_select_list, holds_a_statement, is_a_refusal
 from pipeline_guardian.model.evidence import EvidenceError
@@ -40,7 +39,7 @@ _TABLE_READERS = (read_drawn, read_records, read_delimited, read_aligned)
 _PREAMBLE, _LONGEST_PROSE = 40, 2000
 
 
-class Value(Struct):
+class JsonValue(Struct):
     """JSON, or the same as Python prints it."""
 
     value: object
@@ -57,25 +56,25 @@ class Leftover(Struct):
     remedy: str = SAVE_AGAIN
 
 
-Block = Value | Result | Leftover
+Block = JsonValue | Result | Leftover
 
 
 def find_blocks(text: str, *, is_sql: bool = False) -> Iterator[Block]:
     """In SQL, only a comment, a drawn table or a status can be a result. The rest is code, whatever it looks like."""
     if not is_sql and (whole := whole_json(text)) is not None:
-        yield Value(whole, "")
+        yield JsonValue(whole, "")
     else:
-        yield from _Reading().blocks(Lines(text), is_sql=is_sql)
+        yield from _TextReader().blocks(Lines(text), is_sql=is_sql)
 
 
-class _Reading:
+class _TextReader:
     """Carries the text above each block, from the code into its comments and out again."""
 
     def __init__(self, prose: Sequence[str] = (), statement: str = "") -> None:
         self._prose, self._statement = list(prose), statement
 
     def blocks(self, lines: Lines, *, is_sql: bool = False, in_a_comment: bool = False) -> Iterator[Block]:
-        walker, number = _Walker(lines), 0
+        parser, number = _BlockParser(lines), 0
         leftover: Leftover | None = None
         while number < len(lines):
             if not in_a_comment and (comment := comment_at(lines, number, after_code=False)):
@@ -84,7 +83,7 @@ class _Reading:
             elif not is_sql and (end := end_of_select_list(lines, number)) > number:
                 self._prose += lines[number:end]
                 number = end
-            elif (not is_sql or _PASTED_INTO_SQL.match(lines[number])) and (found := walker.block_at(number)):
+            elif (not is_sql or _PASTED_INTO_SQL.match(lines[number])) and (found := parser.block_at(number)):
                 block, number = found
                 yield self._with_its_surroundings(block, lines.at(number))
             elif not in_a_comment and (comment := comment_at(lines, number, after_code=True)):
@@ -107,7 +106,7 @@ class _Reading:
                 self._prose += [line] if line.strip() else []
                 number += 1
 
-    def _with_its_surroundings(self, block: Value | Result, following: str) -> Value | Result:
+    def _with_its_surroundings(self, block: JsonValue | Result, following: str) -> JsonValue | Result:
         above, self._prose = "\n".join([*self._prose[-_PREAMBLE:], block.preamble]), []
         # One statement that was run several times is often pasted once.
         self._statement = above if holds_a_statement(above) else self._statement
@@ -119,12 +118,11 @@ class _Reading:
     def _in_comment(self, lines: Lines, start: int, comment: Comment) -> Iterator[Block]:
         above = self._prose[-_PREAMBLE:]
         if may_hold_a_result(comment.lines, "\n".join(above) or self._statement):
-            inner = _Reading(above, self._statement)
+            inner = _TextReader(above, self._statement)
             results: list[Block] = []
             with suppress(EvidenceError):  # such as a sample of JSON with dots in it
-                results = list(
-                    filter(_is_no_remark, inner.blocks(lines.replaced(start, comment.lines), in_a_comment=True))
-                )
+                blocks = inner.blocks(lines.replaced(start, comment.lines), in_a_comment=True)
+                results = list(filter(_is_no_remark, blocks))
             if results:
                 self._prose, self._statement = inner._prose, inner._statement
                 yield from results
@@ -140,7 +138,7 @@ def _is_no_remark(block: Block) -> bool:
         rows = (row for row in block.rows[:_PREAMBLE] if not is_a_sentence(str(row[0])))
         cells = (str(cell) for row in rows for cell in row)
         return is_header(block.columns) and any(map(is_a_value, cells))
-    if isinstance(block, Value):
+    if isinstance(block, JsonValue):
         first = block.value
         while isinstance(first, list) and first:
             first = first[0]
@@ -148,7 +146,7 @@ def _is_no_remark(block: Block) -> bool:
     return block.shows_a_fault
 
 
-class _Walker:
+class _BlockParser:
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
 
@@ -160,18 +158,18 @@ class _Walker:
     def _offsets(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self._lines)]
 
-    def block_at(self, number: int) -> tuple[Value | Result, int] | None:
+    def block_at(self, number: int) -> tuple[JsonValue | Result, int] | None:
         """The block that starts on this line, and the line after it."""
         if not self._lines[number].strip():
             return None
         tables = (read(self._lines, number) for read in _TABLE_READERS)
         return self._python(number) or self._json(number) or next(filter(None, tables), None)
 
-    def _python(self, number: int) -> tuple[Value, int] | None:
+    def _python(self, number: int) -> tuple[JsonValue, int] | None:
         found = python_at(self._lines, number)
-        return (Value(found[0], self._lines.place(number)), found[1]) if found else None
+        return (JsonValue(found[0], self._lines.place(number)), found[1]) if found else None
 
-    def _json(self, number: int) -> tuple[Value | Result, int] | None:
+    def _json(self, number: int) -> tuple[JsonValue | Result, int] | None:
         line, place = self._lines[number], self._lines.place(number)
         indent = len(line) - len(line.lstrip())
         if not (line.startswith(("[", "{"), indent) and _OPENS_JSON.match(self._text, self._offsets[number] + indent)):
@@ -182,11 +180,11 @@ class _Walker:
                 and (inline := _json_or_none(line, found.start()))
                 and len(line[inline[1] :]) < 200
             ):
-                return Value(inline[0], place, line[: found.start()][-_LONGEST_PROSE:]), number + 1
+                return JsonValue(inline[0], place, line[: found.start()][-_LONGEST_PROSE:]), number + 1
             return None
         if line.rstrip().endswith("}") and (own_line := _json_or_none(line, indent)):
             rest = line[own_line[1] :].strip()
-            return Value([own_line[0], rest] if rest else own_line[0], place), number + 1
+            return JsonValue([own_line[0], rest] if rest else own_line[0], place), number + 1
         # In JSON Lines, one damaged line loses only itself.
         if line.lstrip().startswith('{"') and any(_is_json_line(self._lines.at(number + step)) for step in (-1, 1)):
             return Result([], place, unreadable=[place]), number + 1
@@ -199,7 +197,7 @@ class _Walker:
         rest = self._text[end : self._offsets[following]][:_LONGEST_PROSE]
         if _JSON_IN_PROSE.search(rest) or looks_like_data(rest):
             value = [value, rest]  # text that is no row is reported as unread
-        return Value(value, place), following
+        return JsonValue(value, place), following
 
 
 def _json_or_none(text: str, start: int) -> tuple[object, int] | None:

@@ -1,7 +1,7 @@
 """The columns by which each dataset is recognised."""
 
 from pipeline_guardian.evidence.datasets.catalog import DATASETS, columns_that_hold
-from pipeline_guardian.evidence.datasets.declaration import Holds
+from pipeline_guardian.evidence.datasets.declaration import ALIASES, Holds
 from pipeline_guardian.evidence.formats.pastes.statements import PIPE_STATUS_CALL
 from pipeline_guardian.evidence.rows import column_key
 from pipeline_guardian.model.patterns import regex
@@ -23,14 +23,8 @@ TELLING = {
 KNOWN = COMMON.union(*TELLING.values())
 EXPLAINING = [dataset for dataset in DATASETS.values() if dataset.explains]
 MARKED = [dataset for dataset in DATASETS.values() if dataset.marks]
-_IN_A_HEADER = KNOWN.union(*(dataset.columns for dataset in (*EXPLAINING, *MARKED)))
+EVERY_KNOWN = KNOWN.union(*(dataset.columns for dataset in (*EXPLAINING, *MARKED)))
 
-# What the Account Usage inventories, and people's own queries, call an object's name.
-ALIASES = {
-    **dict.fromkeys(("task_name", "stream_name", "dynamic_table_name"), "name"),
-    **dict.fromkeys(("task_database", "stream_database", "database"), "database_name"),
-    **dict.fromkeys(("task_schema", "stream_schema", "schema"), "schema_name"),
-}
 # The result of COPY INTO, and LOAD_HISTORY, under the names that COPY_HISTORY gives the same columns.
 LOAD_ALIASES = {
     "file": "file_name",
@@ -53,16 +47,13 @@ ANCHORS = _words(
 # A row can hold a column's name as a value, and a SELECT list holds many.
 _NO_COLUMN = regex(r"null$|none$|\d{4}-\d\d|select_|.*_from_.*[.(]")
 NOW = _words("now current_timestamp current_timestamp() observed_at")
+_IN_A_HEADER = EVERY_KNOWN.union(ALIASES, LOAD_ALIASES, NOW, ["role"])
 
 
 def is_header(cells: list[str]) -> bool:
     keys = [column_key(cell) for cell in cells]
-    if any(
-        PIPE_STATUS_CALL.match(cell.strip()) or key == "current_timestamp()"
-        for cell, key in zip(cells, keys, strict=True)
-    ):
+    if "current_timestamp()" in keys or any(PIPE_STATUS_CALL.match(cell.strip()) for cell in cells):
         return True
-    known = sum(
-        key in _IN_A_HEADER or key in ALIASES or key in LOAD_ALIASES or key in NOW or key == "role" for key in set(keys)
+    return len(_IN_A_HEADER.intersection(keys)) >= 2 and not any(
+        len(key) > 100 or _NO_COLUMN.match(key) for key in keys
     )
-    return known >= 2 and not any(len(key) > 100 or _NO_COLUMN.match(key) for key in keys)

@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator
 from itertools import accumulate
 
-from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, ANCHORS, KNOWN, TIMES, is_header
+from pipeline_guardian.evidence.datasets.declaration import ALIASES
+from pipeline_guardian.evidence.formats.pastes.columns import ANCHORS, KNOWN, TIMES, is_header
 from pipeline_guardian.evidence.formats.pastes.lines import FENCE, Lines
 from pipeline_guardian.evidence.formats.pastes.long_tables import LongTable
 from pipeline_guardian.evidence.formats.pastes.results import Result
@@ -31,14 +31,11 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _header_delimiter(line: str) -> str | None:
     """The delimiter by which this line is the header of a result that we know."""
-    if (
-        len(line) > _LONGEST_HEADER
-        or _A_CELL_WITH_A_TIME.search(line)
-        or _A_SELECT.search(line)
-        or opens_a_statement(line)
-    ):
+    if len(line) > _LONGEST_HEADER or _A_CELL_WITH_A_TIME.search(line):
         return None
-    fitting = [(len(cells), each) for each in _DELIMITERS if (cells := _split(line, each)) and is_header(cells)]
+    if _A_SELECT.search(line) or opens_a_statement(line):
+        return None
+    fitting = [(len(cells), mark) for mark in _DELIMITERS if (cells := _split(line, mark)) and is_header(cells)]
     return max(fitting, key=lambda entry: entry[0])[1] if fitting else None
 
 
@@ -56,11 +53,8 @@ def _record(lines: Lines, number: int, delimiter: str) -> tuple[list[str] | None
     """One record, whose quoted cells may span lines. None if its quotes do not close."""
     if '"' not in lines[number]:
         return lines[number].split(delimiter), number + 1
-
-    def following() -> Iterator[str]:
-        return (lines[index] + "\n" for index in range(number, len(lines)))
-
-    reader = csv.reader(following(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    following = (lines[index] + "\n" for index in range(number, len(lines)))
+    reader = csv.reader(following, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
     try:
         return next(reader), number + reader.line_num
     except csv.Error as error:
@@ -84,10 +78,8 @@ def _long_record(lines: Lines, start: int, delimiter: str) -> tuple[list[str], i
 def read_delimited(lines: Lines, start: int) -> tuple[Result, int] | None:
     after_a_break = lines.at(start - 1).strip() in ("", FENCE)
     delimiter = _header_delimiter(lines[start]) or (_other_header_delimiter(lines, start) if after_a_break else None)
-    return _read(lines, start, delimiter) if delimiter else None
-
-
-def _read(lines: Lines, start: int, delimiter: str) -> tuple[Result, int]:
+    if not delimiter:
+        return None
     header = [name.strip() for name in _split(lines[start], delimiter)]
     result, number, after_blank = Result(header, lines.place(start)), start + 1, False
     keys = [ALIASES.get(key, key) for key in map(column_key, header)]

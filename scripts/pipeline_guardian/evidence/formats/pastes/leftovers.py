@@ -2,7 +2,8 @@
 
 import re
 
-from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, COMMON, EXPLAINING, KNOWN, MARKED
+from pipeline_guardian.evidence.datasets.declaration import ALIASES
+from pipeline_guardian.evidence.formats.pastes.columns import COMMON, EVERY_KNOWN, KNOWN
 from pipeline_guardian.model.patterns import regex
 
 _STATE = (
@@ -27,7 +28,7 @@ _STATUS_FIELD = regex(
     r"""executionState['"\\]*\s*[:=]|^[-\s]*+(?:is_)?stale(?::|\s\s)[\s'"]*+(?:false\s++)*+true\b""", re.IGNORECASE
 )
 _WORDS = regex(r"\w+")
-_TELLING = KNOWN.union(*(each.columns for each in (*EXPLAINING, *MARKED))) - COMMON
+_TELLING = EVERY_KNOWN - COMMON
 _IDENTIFIES = frozenset(
     ["name", "pipe", "file_name", "procedure_name", "qualified_name", "query_id", "table_name", "record_type"]
 )
@@ -65,5 +66,5 @@ def looks_like_data(line: str) -> bool:
 
 def _is_a_header(line: str) -> bool:
     words = _WORDS.findall(line.lower())
-    known = [word for word in words if word in KNOWN or word in ALIASES]
-    return len(known) > max(1, len(words) * 2 / 3) and any("_" in word for word in known) and "," not in line
+    columns = [word for word in words if word in KNOWN or word in ALIASES]
+    return len(columns) > max(1, len(words) * 2 / 3) and any("_" in word for word in columns) and "," not in line

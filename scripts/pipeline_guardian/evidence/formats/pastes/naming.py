@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 
-from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, LOAD_ALIASES
+from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.evidence.datasets.declaration import ALIASES
+from pipeline_guardian.evidence.formats.pastes.columns import LOAD_ALIASES
 from pipeline_guardian.evidence.formats.pastes.results import Result
 from pipeline_guardian.evidence.formats.pastes.statements import PIPE_STATUS_CALL, objects_named_in
 from pipeline_guardian.evidence.rows import column_key
@@ -11,12 +13,6 @@ from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.patterns import regex
 
-_OWN_NAME = ("database_name", "schema_name", "name")
-_NAME_COLUMNS = {
-    "copy_history": ("table_catalog_name", "table_schema_name", "table_name"),
-    "task_history": _OWN_NAME,
-    "dynamic_table_refresh_history": _OWN_NAME,
-}
 _STAND_INS = {"copy_history": "TABLE", "task_history": "TASK", "dynamic_table_refresh_history": "DYNAMIC_TABLE"}
 # Snowpark and pandas end a long cell with dots.
 _CUT_SHORT = ("...", "\u2026")
@@ -97,26 +93,23 @@ def names_cut_short(result: Result, place: str) -> list[Gap]:
 
 def name_the_object(result: Result, dataset: str, place: str) -> list[Gap]:
     """A history of one object often leaves its name to the statement."""
-    name_columns = _NAME_COLUMNS.get(dataset)
-    if name_columns is None or not {name_columns[-1], "qualified_name"}.isdisjoint(result.columns):
+    name_columns = DATASETS[dataset].subject
+    if dataset not in _STAND_INS or not {name_columns[-1], "qualified_name"}.isdisjoint(result.columns):
         return []
     # Below several statements, nothing says which of them a result answers.
     asked_about = objects_named_in(result.preamble, dataset)
     name = asked_about[0] if len(asked_about) == 1 else _table_in_errors(result)
     if name is None and dataset == "copy_history" and result.values("pipe_name") - {"null", "none"}:
         return []
-    known = name or (f"UNNAMED_{_STAND_INS[dataset]}",)
-    for column, part in zip(reversed(name_columns), reversed(known), strict=False):
+    taken_for = name or (f"UNNAMED_{_STAND_INS[dataset]}",)
+    for column, part in zip(reversed(name_columns), reversed(taken_for), strict=False):
         if column not in result.columns:
             result.add_column(column, part)
     if name:
         return []
     # Were the runs several objects', one's success would hide another's failure. Each file stands alone.
-    problem, remedy = (
-        f"These rows name no object, and were taken for {known[0]}",
-        f"Include {name_columns[-1].upper()}.",
-    )
-    return [Gap(problem, remedy, place, fails_gate=dataset != "copy_history")]
+    problem = f"These rows name no object, and were taken for {taken_for[0]}"
+    return [Gap(problem, f"Include {name_columns[-1].upper()}.", place, fails_gate=dataset != "copy_history")]
 
 
 def _table_in_errors(result: Result) -> Name | None:

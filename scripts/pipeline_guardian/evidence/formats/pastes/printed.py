@@ -1,11 +1,12 @@
-"""Reads tables that were drawn with borders: by snow, SnowSQL, Snowpark or an IDE, or in Markdown."""
+"""Reads tables as snow, SnowSQL, Snowpark or an IDE prints them, with borders or downwards, and those in Markdown."""
 
 import re
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 from unicodedata import combining, east_asian_width
 
-from pipeline_guardian.evidence.formats.pastes.columns import ALIASES, ANCHORS
+from pipeline_guardian.evidence.datasets.declaration import ALIASES
+from pipeline_guardian.evidence.formats.pastes.columns import ANCHORS, is_header
 from pipeline_guardian.evidence.formats.pastes.decoding import SAVE_AGAIN
 from pipeline_guardian.evidence.formats.pastes.lines import Lines
 from pipeline_guardian.evidence.formats.pastes.results import Result
@@ -21,6 +22,8 @@ _CROSSED_RULE = regex(r"\s*+[|+]?[-=]++\+[-=+]*+\|?\s*+")
 _DASHES = regex(r"\s*+-{5,}+\s*+")
 _PIPE = regex(r"(?<!\\)\|")
 _CONCATENATION = regex(r"(?<=[^|\\])\|\|(?=[^|])")
+_BANNER = regex(r"\s*+[*-]++\[? ?(?:\d+\. row|RECORD \d+) ?\]?[*+-]*+\s*+")
+_FIELD = regex(r"\s*+([A-Za-z_]\w{0,60}+)(?: *+[|:](?: |$)|\t)(.*)")
 
 
 class _PrintedRow(NamedTuple):
@@ -179,3 +182,24 @@ def _read_markdown(lines: Lines, start: int) -> tuple[Result, int]:
             rows.append(_PrintedRow(number, [cells]))
         number += 1
     return _with_rows(Result(header, lines.place(start)), rows, lines), number
+
+
+def read_records(lines: Lines, start: int) -> tuple[Result, int] | None:
+    """Rows that are printed a column to a line, as in SnowSQL's expanded format."""
+    if not _BANNER.fullmatch(lines[start]):
+        return None
+    records: list[tuple[int, dict[str, str]]] = []
+    number, column = start, ""
+    while (line := lines.at(number)).strip() and not line.startswith("```") and "Row(s) produced" not in line:
+        if _BANNER.fullmatch(line):
+            records.append((number, {}))
+        elif (field := _FIELD.fullmatch(line)) and (len(records) == 1 or field[1] in records[0][1]):
+            column = field[1]
+            records[-1][1][column] = field[2].strip()
+        elif column in records[-1][1]:
+            records[-1][1][column] += "\n" + line.strip().removeprefix("| ")
+        number += 1
+    result = Result(list(records[0][1]), lines.place(start))
+    for first, record in records:
+        result.add([record.get(name) for name in result.columns], lines.place(first))
+    return (result, number) if is_header(result.columns) else None

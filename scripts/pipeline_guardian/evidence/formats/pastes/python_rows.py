@@ -66,7 +66,8 @@ def _value(node: ast.expr) -> object:
         case ast.Name(name) | ast.Attribute(attr=name) if name in _NAMES:
             return _NAMES[name]
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments, keywords):
-            return _called(name, list(map(_value, arguments)), {each.arg: _value(each.value) for each in keywords})
+            positional = list(map(_value, arguments))
+            return _called(name, positional, {keyword.arg: _value(keyword.value) for keyword in keywords})
         case ast.Constant(str() | int() | float() | None as constant):
             return constant
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
@@ -76,7 +77,7 @@ def _value(node: ast.expr) -> object:
 
 def _called(name: str, arguments: list[object], keywords: dict[str | None, object]) -> object:
     """A zone becomes its name, or its offset in minutes."""
-    numbers = [each for each in arguments if isinstance(each, int)]
+    numbers = [argument for argument in arguments if isinstance(argument, int)]
     match name:
         case "Row":
             return keywords or arguments

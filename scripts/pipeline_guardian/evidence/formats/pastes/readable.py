@@ -32,14 +32,14 @@ def readable_batches(result: Result, dataset: str, origin: Origin) -> list[Batch
         *cut_into_batches(result.rows, index, origin, result.row_places),
         *(Batch(rows, index, origin, places) for rows, places in result.packed),
     ]
-    sieve = _Sieve(result, dataset)
-    kept = [batch if sieve.passes_whole(batch) else batch.only(sieve.readable_rows(batch)) for batch in given]
-    if sieve.first_error and not any(kept):
-        raise sieve.first_error
+    checker = _RowChecker(result, dataset)
+    kept = [batch if checker.passes_whole(batch) else batch.only(checker.readable_rows(batch)) for batch in given]
+    if checker.first_error and not any(kept):
+        raise checker.first_error
     return [batch for batch in kept if batch]
 
 
-class _Sieve:
+class _RowChecker:
     def __init__(self, result: Result, dataset: str) -> None:
         holds = {"created_on": Holds.TIME, **DATASETS[dataset].columns}
         self._checks = [(name, kind) for kind in _CELL_READERS for name in result.columns if holds.get(name) is kind]

@@ -10,7 +10,7 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.declaration import Holds
 from pipeline_guardian.evidence.formats.envelopes import Envelope
 from pipeline_guardian.evidence.formats.pastes import columns
-from pipeline_guardian.evidence.formats.pastes.blocks import Leftover, Value, find_blocks
+from pipeline_guardian.evidence.formats.pastes.blocks import JsonValue, Leftover, find_blocks
 from pipeline_guardian.evidence.formats.pastes.leftovers import shows_a_fault
 from pipeline_guardian.evidence.formats.pastes.naming import name_the_object, names_cut_short, with_usual_columns
 from pipeline_guardian.evidence.formats.pastes.readable import readable_batches
@@ -32,6 +32,10 @@ _STARTS_WITH_NO_YEAR = regex(r'"(?![,\]"]|\d{4})')
 # The collector's first statement gives the role and the account beside the time.
 _BESIDE_THE_TIME = {"role", "account", "current_role()"}
 _TOTAL = remark("These rows are totals or notes, and were skipped", "Nothing needs to be done.")
+_SAMPLES = remark(
+    "The results in these scripts' comments were taken for samples, and were not read",
+    "Name the file to have them read.",
+)
 
 
 class Paste(Struct):
@@ -50,9 +54,8 @@ def read_paste(
     """In an `incidental` file, such as a folder's README, only what shows a fault can fail the gate."""
     paste = Paste()
     try:
-        for found in list(
-            results_in(find_blocks(value, is_sql=is_sql) if isinstance(value, str) else [Value(value, "")])
-        ):
+        blocks = find_blocks(value, is_sql=is_sql) if isinstance(value, str) else [JsonValue(value, "")]
+        for found in list(results_in(blocks)):
             if isinstance(found, Result):
                 _take(with_usual_columns(found), paste, prefix, settings, incidental)
             elif isinstance(found, Leftover):
@@ -67,7 +70,7 @@ def read_paste(
 
 def _take(result: Result, paste: Paste, prefix: str, settings: Settings, incidental: bool) -> None:
     place = (prefix + result.place).rstrip(": ")
-    origin = Origin(prefix, _clock(result, settings.time_format), sequence=len(paste.datasets))
+    origin = Origin(prefix, _time_format(result, settings.time_format), sequence=len(paste.datasets))
     if now := next((key for key in result.columns if key in columns.NOW and result.rows), None):
         paste.now = Row(result.rows[0], {"observed_at": result.columns.index(now)}, origin, result.place)
     if now and set(result.columns) - _BESIDE_THE_TIME == {now}:
@@ -83,7 +86,7 @@ def _take(result: Result, paste: Paste, prefix: str, settings: Settings, inciden
     if dataset := certain or (recognise(result, settings.dataset) if result.columns else None):
         paste.has_results = True
         paste.gaps += name_the_object(result, dataset, place) + names_cut_short(result, place)
-        paste.gaps += (_TOTAL._replace(subject=prefix + each) for each in totals)
+        paste.gaps += (_TOTAL._replace(subject=prefix + total) for total in totals)
         origin.decimal_mark = _decimal_mark(result, dataset)
         paste.datasets.append((dataset, origin, readable_batches(result, dataset, origin)))
     elif result.rows or totals:
@@ -110,7 +113,7 @@ def _unread_parts(result: Result, prefix: str, place: str) -> Iterator[Gap]:
         yield Gap(problem, "Paste every row, or narrow the query.", place)
     if count := len(result.unreadable):
         problem = f"{count} {'row' if count == 1 else 'rows'} could not be read, at"
-        yield from (Gap(problem, "Copy them again, whole.", prefix + each) for each in result.unreadable)
+        yield from (Gap(problem, "Copy them again, whole.", prefix + row) for row in result.unreadable)
 
 
 def _decimal_mark(result: Result, dataset: str) -> DecimalMark | None:
@@ -126,10 +129,24 @@ def _decimal_mark(result: Result, dataset: str) -> DecimalMark | None:
     return shown.pop() if len(shown) == 1 else None if shown or result.has_semicolons else "."
 
 
-def _clock(result: Result, given: TimeFormat) -> TimeFormat:
+def _time_format(result: Result, given: TimeFormat) -> TimeFormat:
     """One date that can be read only one way settles the others of its result."""
     if given.day_first is not None:
         return given
     times = [column for column in result.columns if column in columns.TIMES]
     cells = chain.from_iterable(result.cells(column, may_matter=_STARTS_WITH_NO_YEAR.search) for column in times)
     return given._replace(day_first=day_comes_first(map(str, filter(None, cells))))
+
+
+def results_kept_in(path: str, text: str, settings: Settings, *, only_samples: bool, creates: bool) -> Paste:
+    """The results that a SQL file keeps under its queries."""
+    try:
+        paste = read_paste(text, f"{path}: ", settings, incidental=True, is_sql=True)
+    except EvidenceError as error:
+        why = str(error).removeprefix(f"{path}: ")
+        paste = Paste(gaps=[Gap(f"A result in {path} could not be read", why[:1].upper() + why[1:])])
+    paste.gaps = paste.gaps if paste.datasets else [gap for gap in paste.gaps if gap.fails_gate]
+    # Even among samples, a fault in a file that only asks questions is someone's notes on an incident.
+    if only_samples and (creates or not shows_a_fault(text)) and (paste.datasets or paste.gaps):
+        return Paste(gaps=[_SAMPLES._replace(subject=path)])
+    return paste

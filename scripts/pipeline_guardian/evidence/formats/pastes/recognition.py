@@ -34,7 +34,8 @@ def marked_dataset(result: Result) -> str | None:
     """An alert's rows look like a task's, and a channel's like a stream's, but for a column or a state."""
     columns = set(result.columns)
     theirs = (columns & KNOWN) - COMMON
-    marked = next((each.name for each in MARKED if columns & set(each.marks) and theirs <= each.columns.keys()), None)
+    fitting = (dataset for dataset in MARKED if columns & set(dataset.marks) and theirs <= dataset.columns.keys())
+    marked = next((dataset.name for dataset in fitting), None)
     is_asked_for = _ALERTS_ASKED_FOR.search(result.preamble) and "task" not in result.preamble.lower()
     if "name" in columns and (
         marked == "alerts" or _ALERT_STATES & result.values("state") or (is_asked_for and not marked)
@@ -51,9 +52,11 @@ def explaining_dataset(result: Result) -> str | None:
     theirs = (columns & KNOWN) - COMMON
     # COLUMN_NAME alone marks nothing: VALIDATE has it too.
     marks = columns | ({"data_type"} if columns >= {"table_name", "column_name"} else set())
-    fitting = (each for each in EXPLAINING if not marks.isdisjoint(each.needs) and theirs <= each.columns.keys())
+    for dataset in EXPLAINING:
+        if not marks.isdisjoint(dataset.needs) and theirs <= dataset.columns.keys():
+            return dataset.name
     bare_statements = theirs == {"query_text", "start_time"} or theirs == {"query_id", "query_text", "start_time"}
-    return next((each.name for each in fitting), "query_history" if bare_statements and "name" not in columns else None)
+    return "query_history" if bare_statements and "name" not in columns else None
 
 
 def recognise(result: Result, chosen: str | None) -> str | None:
@@ -95,4 +98,4 @@ def _hints(result: Result) -> Iterator[set[str]]:
         yield {_ONLY_IN[state] for state in states & _ONLY_IN.keys()}
     yield TELLING.keys() - {"task_graphs", "committed_tasks"}
     if "definition" in result.columns:
-        yield {"pipes"} if all(each.startswith("copy") for each in result.values("definition")) else {"tasks"}
+        yield {"pipes"} if all(text.startswith("copy") for text in result.values("definition")) else {"tasks"}

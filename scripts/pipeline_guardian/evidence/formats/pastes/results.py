@@ -65,7 +65,7 @@ class Result(Struct):
 
     def values(self, column: str) -> set[str]:
         """The same, in lower case."""
-        return {each.strip().lower() for each in self.distinct(column)}
+        return {cell.strip().lower() for cell in self.distinct(column)}
 
     def add_column(self, column: str, value: object) -> None:
         self.columns.append(column)

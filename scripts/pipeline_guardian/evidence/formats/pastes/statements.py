@@ -44,7 +44,7 @@ def end_of_select_list(lines: Lines, start: int) -> int:
 def selected_columns(statement: str) -> list[str]:
     """The names that the last plain SELECT gives its columns."""
     lists = _SELECT_LIST.findall(statement)
-    return [item.split()[-1].rpartition(".")[2] for item in lists[-1].split(",") if item.strip()] if lists else []
+    return [term.split()[-1].rpartition(".")[2] for term in lists[-1].split(",") if term.strip()] if lists else []
 
 
 def objects_named_in(statement: str, dataset: str) -> list[Name]:
@@ -52,7 +52,7 @@ def objects_named_in(statement: str, dataset: str) -> list[Name]:
     calls = re.finditer(_NAMED_BY[dataset], statement.translate(_STRAIGHT), re.IGNORECASE)
     names = list(dict.fromkeys(name_as_given(call[call.lastindex or 0].replace("''", "'")) for call in calls))
     if len(names) == 1 == len(names[0]):
-        databases, schemas = (set(each.findall(statement)) for each in (_IN_DATABASE, _IN_SCHEMA))
+        databases, schemas = (set(pattern.findall(statement)) for pattern in (_IN_DATABASE, _IN_SCHEMA))
         if len(schemas) == 1:
             return [(*(databases if len(databases) == 1 else ()), *schemas, *names[0])]
     return names

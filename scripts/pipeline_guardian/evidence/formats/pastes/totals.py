@@ -14,18 +14,9 @@ _TOTAL = regex(
 # As Snowflake prints a name, or as people type one. "Yhteensä" and "3 rows" are neither.
 _A_NAME = regex(r"[A-Z_][A-Z0-9_$]*+|[a-z_][a-z0-9_$]*+|\S*[_./$]\S++")
 # Snowflake fills these in every row that has them.
-_ALWAYS_FILLED = frozenset(
-    [
-        "database_name",
-        "schema_name",
-        "state",
-        "status",
-        "stale",
-        "created_on",
-        "scheduled_time",
-        "last_load_time",
-        "data_timestamp",
-    ]
+_ALWAYS_FILLED = (
+    *("database_name", "schema_name", "state", "status", "stale"),
+    *("created_on", "scheduled_time", "last_load_time", "data_timestamp"),
 )
 
 
@@ -36,8 +27,8 @@ def names_a_total(cell: str) -> bool:
 def take_out_totals(result: Result) -> list[str]:
     """Gives their places. A long result packs only rows that have a time, which these lack."""
     filled = [place for place, column in enumerate(result.columns) if column in _ALWAYS_FILLED]
-    suspects = (n for n, row in enumerate(result.rows) if not any(_is_filled(row[place]) for place in filled))
-    added = {number for number in suspects if _was_added(result, number, lacks_columns=bool(filled))}
+    sparse = (number for number, row in enumerate(result.rows) if not any(_is_filled(row[at]) for at in filled))
+    added = {number for number in sparse if _was_added(result, number, lacks_columns=bool(filled))}
     places = [result.row_places[number] for number in sorted(added)]
     if added:
         result.rows = [row for number, row in enumerate(result.rows) if number not in added]
@@ -72,11 +63,8 @@ def _was_added(result: Result, number: int, *, lacks_columns: bool) -> bool:
 
 def _adds_up(result: Result, last: Sequence[object]) -> bool:
     """With no label, only its sums tell a total from a row that lost its name."""
-    sums = [
-        (column, total)
-        for column, cell in zip(result.columns, last, strict=True)
-        if (total := whole_reading(str(cell)))
-    ]
+    cells = zip(result.columns, last, strict=True)
+    sums = [(column, total) for column, cell in cells if (total := whole_reading(str(cell)))]
     return 0 < len(sums) < len(last) and all(
         sum(whole_reading(str(cell)) or 0 for cell in result.cells(column)) == 2 * total for column, total in sums
     )

@@ -8,7 +8,7 @@ from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.patterns import regex
 
 
-class Unused(NamedTuple):
+class UnusedResult(NamedTuple):
     title: str
     # Any one of these columns marks it.
     marks: frozenset[str]
@@ -19,12 +19,12 @@ class Unused(NamedTuple):
         return remark(f"The rows of {self.title} are not used, and were skipped", "Nothing needs to be done.", place)
 
 
-def _unused(title: str, marks: str, shares: str = "") -> Unused:
-    return Unused(title, frozenset(marks.split()), COMMON.union(shares.split()))
+def _unused(title: str, marks: str, shares: str = "") -> UnusedResult:
+    return UnusedResult(title, frozenset(marks.split()), COMMON.union(shares.split()))
 
 
 _OF_A_TABLE = "table_name table_schema table_schema_name table_catalog_name"
-UNUSED = (
+_BY_COLUMNS = (
     _unused("SHOW DATABASES, SCHEMAS or ROLES", "is_default is_current", "retention_time"),
     _unused("SHOW REPLICATION DATABASES", "is_primary"),
     _unused("SHOW LOCKS", "acquired_on", "query_id status"),
@@ -42,7 +42,7 @@ _FUNCTION = regex(r"(?:count|current_\w+|system\$stream_\w+|get_ddl)\(")
 _SINGLE_VALUE = _unused("a single function", "")
 
 
-def unused_result(result: Result) -> Unused | None:
+def unused_result(result: Result) -> UnusedResult | None:
     columns = set(result.columns)
     if columns == {"status"} and result.rows and all(map(_ACKNOWLEDGED.search, result.values("status"))):
         return _ACKNOWLEDGEMENT
@@ -51,4 +51,4 @@ def unused_result(result: Result) -> Unused | None:
     if columns and all(map(_FUNCTION.match, columns)):
         return _SINGLE_VALUE
     ours = columns & KNOWN
-    return next((each for each in UNUSED if each.marks & columns and ours <= each.shares), None)
+    return next((unused for unused in _BY_COLUMNS if unused.marks & columns and ours <= unused.shares), None)

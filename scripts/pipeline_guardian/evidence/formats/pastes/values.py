@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline_guardian.evidence.formats.envelopes import Envelope, is_envelope
 from pipeline_guardian.evidence.formats.pastes import columns
-from pipeline_guardian.evidence.formats.pastes.blocks import Block, Leftover, Value
+from pipeline_guardian.evidence.formats.pastes.blocks import Block, JsonValue, Leftover
 from pipeline_guardian.evidence.formats.pastes.results import Places, Result
 from pipeline_guardian.evidence.formats.pastes.statements import selected_columns
 from pipeline_guardian.evidence.packed import PackedArray
@@ -20,22 +20,22 @@ _COPY_RESULT = (
 
 def results_in(blocks: Iterable[Block]) -> Iterator[Result | Leftover | Envelope]:
     """Consecutive rows that were printed one to a line are one result."""
-    pending: list[Value] = []
+    pending: list[JsonValue] = []
     for block in blocks:
-        if isinstance(block, Value) and (_is_row(block.value) or _is_bare_row(block.value)):
+        if isinstance(block, JsonValue) and (_is_row(block.value) or _is_bare_row(block.value)):
             pending.append(block)
             continue
         yield from _from_lines(pending)
         pending = []
-        yield from _from_value(block) if isinstance(block, Value) else [block]
+        yield from _from_value(block) if isinstance(block, JsonValue) else [block]
     yield from _from_lines(pending)
 
 
-def _from_lines(lines: list[Value]) -> Iterator[Result]:
+def _from_lines(lines: list[JsonValue]) -> Iterator[Result]:
     preamble = lines[0].preamble if lines else ""
-    yield from _from_rows([(each.value, each.place) for each in lines if isinstance(each.value, dict)], preamble)
-    if bare := [each for each in lines if isinstance(each.value, list)]:
-        yield _from_bare_rows([each.value for each in bare], bare[0].place, preamble)
+    yield from _from_rows([(line.value, line.place) for line in lines if isinstance(line.value, dict)], preamble)
+    if bare := [line for line in lines if isinstance(line.value, list)]:
+        yield _from_bare_rows([line.value for line in bare], bare[0].place, preamble)
 
 
 def _is_status(value: dict[str, Any]) -> bool:
@@ -45,7 +45,7 @@ def _is_status(value: dict[str, Any]) -> bool:
 def _is_row(value: object) -> bool:
     if not isinstance(value, dict) or is_envelope(value) or _is_status(value) or "columns" in value:
         return False
-    wraps = any(isinstance(each, list) and each and isinstance(each[0], dict) for each in value.values())
+    wraps = any(isinstance(cell, list) and cell and isinstance(cell[0], dict) for cell in value.values())
     named = any(column_key(key) in columns.KNOWN for key in value)
     return (named or not wraps) and not _data_frame_rows(value)
 
@@ -71,7 +71,7 @@ def _data_frame_rows(value: dict[str, Any]) -> list[dict[str, Any]]:
     return parts if columns.is_header(list(parts[0])) else []
 
 
-def _from_value(block: Value) -> Iterator[Result | Envelope]:
+def _from_value(block: JsonValue) -> Iterator[Result | Envelope]:
     value, place = block.value, block.place
     if isinstance(value, PackedArray):
         yield from _from_packed(value, place, block.preamble)
@@ -94,16 +94,17 @@ def _from_value(block: Value) -> Iterator[Result | Envelope]:
         yield from _from_wrapper(value, place, block.preamble)
 
 
-def _from_list(items: list[Any], place: str, preamble: str) -> Iterator[Result | Envelope]:
-    if not items:
+def _from_list(values: list[Any], place: str, preamble: str) -> Iterator[Result | Envelope]:
+    if not values:
         yield Result([], place)
-    elif all(map(_is_bare_row, items)):
-        yield _from_bare_rows(items, place, preamble)
+    elif all(map(_is_bare_row, values)):
+        yield _from_bare_rows(values, place, preamble)
     else:
-        is_row = list(map(_is_row, items))
-        yield from _from_rows([(item, f"{place}[{n}]") for n, item in enumerate(items) if is_row[n]], preamble)
-        for number, item in enumerate(items):
-            yield from () if is_row[number] else _from_value(Value(item, f"{place}[{number}]", preamble))
+        is_row = list(map(_is_row, values))
+        rows = [(row, f"{place}[{number}]") for number, row in enumerate(values) if is_row[number]]
+        yield from _from_rows(rows, preamble)
+        for number, value in enumerate(values):
+            yield from () if is_row[number] else _from_value(JsonValue(value, f"{place}[{number}]", preamble))
 
 
 def _from_packed(array: PackedArray, place: str, preamble: str) -> Iterator[Result | Envelope]:
@@ -112,22 +113,21 @@ def _from_packed(array: PackedArray, place: str, preamble: str) -> Iterator[Resu
     if not keys or any(theirs != keys for theirs, _ in others) or not _is_row(dict(zip(keys, first[0], strict=True))):
         yield from _from_list(array.unpacked(), place, preamble)
         return
-    result = Result(
-        list(keys), f"{place}[0]", list(first), [f"{place}[{n}]" for n in first.positions], preamble=preamble
-    )
+    row_places = [f"{place}[{position}]" for position in first.positions]
+    result = Result(list(keys), f"{place}[0]", list(first), row_places, preamble=preamble)
     result.packed = [(rows, Places(f"{place}[", rows.positions, "]")) for _, rows in others]
     yield result
 
 
 def _from_wrapper(value: dict[str, Any], place: str, preamble: str) -> Iterator[Result | Envelope]:
     """Such as {"tasks": [...]} or {"data": [...]}."""
-    for key, item in value.items():
-        if isinstance(item, list) or (isinstance(item, dict) and "fields" not in item):
+    for key, wrapped in value.items():
+        if isinstance(wrapped, list) or (isinstance(wrapped, dict) and "fields" not in wrapped):
             said = f"{preamble} SHOW {key.replace('_', ' ')} {key}"
-            inner = Value(item, f"{place}.{column_key(key)[:40]}", said)
-            yield from _from_lines([inner]) if _is_row(item) else _from_value(inner)
+            inner = JsonValue(wrapped, f"{place}.{column_key(key)[:40]}", said)
+            yield from _from_lines([inner]) if _is_row(wrapped) else _from_value(inner)
         elif key == "observed_at":
-            yield Result(["now"], place, [[item]], [place])
+            yield Result(["now"], place, [[wrapped]], [place])
 
 
 def _from_bare_rows(rows: list[Any], place: str, preamble: str) -> Result:
@@ -150,7 +150,7 @@ def _from_rows(rows: list[tuple[dict[str, Any], str]], preamble: str) -> Iterato
     results: dict[frozenset[str], Result] = {}
     widest: list[frozenset[str]] = []
     for shape in shapes:
-        holder = next((each for each in widest[:50] if shape <= each), None)
+        holder = next((wide for wide in widest[:50] if shape <= wide), None)
         results[shape] = results[holder] if holder else Result(sorted(shape, key=str), "", preamble=preamble)
         widest += [] if holder else [shape]
     for row, place in rows:

@@ -1,0 +1,161 @@
+"""Asks for the state and the history of the objects that were chosen."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from msgspec import Struct
+
+from pipeline_guardian.collect.fetch import histories, loads
+from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, Window, attempt, in_batches, row_name, subject_of
+from pipeline_guardian.collect.scope import Scope, Selection
+from pipeline_guardian.collect.session import slots
+from pipeline_guardian.collect.session.faults import Problem
+from pipeline_guardian.collect.session.gate import Gate, ResultRow
+from pipeline_guardian.collect.statements import DYNAMIC_STATUS, INVENTORIES, LATE, LIVE, PIPE_STATUS, REPLICAS
+from pipeline_guardian.evidence.datasets.catalog import DATASETS
+from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Task
+from pipeline_guardian.model.times import DAY, HOUR, Instant
+
+
+class StateFetcher(Struct, frozen=True):
+    gate: Gate
+    scope: Scope
+    chosen: Selection
+    window: Window
+    now: Instant
+    # What has been collected so far. It grows between one step and the next.
+    datasets: Mapping[str, Gathered]
+    listed_in: Callable[[str, Iterable[Name]], Gathered]
+
+    def replicas(self, account: str | None) -> Gathered:
+        """A replicated task shows as started, and never runs."""
+        databases = {name[0] for name in self.chosen.names(Task)}
+        listed = attempt(self.gate, REPLICAS).as_optional() if databases else Gathered()
+        own = (row for row in listed.rows if row["account_locator"] == account and row["name"] in databases)
+        listed.rows = [{"name": row["name"]} for row in own if str(row["is_primary"]).lower() == "false"]
+        return listed
+
+    def first_jobs(self) -> Jobs:
+        declared = {name: dataset.fetched_for for name, dataset in DATASETS.items() if dataset.fetched_for}
+        return {
+            "pipe_status": self._pipe_status,
+            **{name: partial(self._about_objects, name, kind) for name, kind in declared.items()},
+            "stages": self._stages,
+            "dynamic_table_status": self._dynamic_status,
+            "task_history": self._task_history,
+            "dynamic_table_refresh_history": self._refresh_history,
+        }
+
+    def copy_history(self) -> Gathered:
+        listed = set(map(row_name, self.datasets["tables"].rows))
+        only_read = {obj.name for obj in self.chosen.objects if not self.chosen.pipeline.graph.pred[obj.id]}
+        loaded = loads.loaded_tables(self.chosen, self.datasets["pipe_status"])
+        tables = [name for name in loaded if name in listed or name not in only_read]
+        pipes = self.chosen.all(Pipe)
+        return loads.collect_loads(self.gate, tables, only_read, pipes, self.window, self.now, self.scope.row_budget)
+
+    def channels(self) -> Gathered:
+        channels, names = self.listed_in("channels", [()]).as_best_effort(), self.chosen.names(Object)
+        return channels.keep(lambda row: self._is_wanted((*row_name(row)[:2], row.get("table_name") or ""), names))
+
+    def channel_and_alert_jobs(self) -> Jobs:
+        """A role may be without any of these."""
+        channels, pipes = self.datasets["channels"], self.chosen.all(Pipe)
+        streams_rows = bool(channels.rows or channels.problems) or any(pipe.streaming for pipe in pipes)
+        jobs: Jobs = {}
+        if streams_rows:
+            jobs["channel_history"] = partial(self._log, "channel_history", partial(subject_of, "channel_history"))
+        if streams_rows or pipes:
+            jobs["events"] = partial(self._log, "events", _subject_of_an_event)
+        if alerts := self.chosen.names(Alert):
+            jobs["alert_history"] = partial(self._alert_history, alerts)
+        return jobs
+
+    def _is_wanted(self, name: Name, chosen: set[Name]) -> bool:
+        return name in chosen or self.scope.contains(name)
+
+    def _log(self, dataset: str, name_of: Callable[[ResultRow], Name]) -> Gathered:
+        names = self.chosen.names(Object)
+        databases = None if self.scope.whole_account else {place[0] for place in (*names, *self.scope.containers)}
+        found = attempt(self.gate, LATE[dataset], slots.window(self.window) | slots.in_databases(databases))
+        return found.keep(lambda row: self._is_wanted(name_of(row), names)).as_best_effort()
+
+    def _alert_history(self, alerts: set[Name]) -> Gathered:
+        """The view serves any role, and runs late. The function has the last hours, for the alerts' owner alone."""
+        start, end = self.window
+        call = slots.window(self.window) | slots.in_databases({name[0] for name in alerts})
+        late = attempt(self.gate, LATE["alert_history"], call)
+        edge = max(start, self.now - (6 * DAY if late.refused else 3 * HOUR))
+        live = attempt(self.gate, LIVE["alert_history"], slots.window((edge, end))) if edge < end else Gathered()
+        if live.rows or not late.refused:
+            (late if late.refused else live).excused()
+        gathered = late.add([live]).keep_about("alert_history", alerts)
+        gathered.settled = end if live.rows else min(end, self.now - DATASETS["alert_history"].view_latency)
+        return gathered.as_best_effort()
+
+    def _pipe_status(self) -> Gathered:
+        calls = [{"pipe": slots.name_as_text(pipe.name)} for pipe in self.chosen.all(Pipe)]
+        return in_batches(self.gate, PIPE_STATUS, calls)[0]
+
+    def _task_history(self) -> Gathered:
+        history = self._history(histories.OF_TASKS, Task, self.datasets["tasks"])
+        replicas = {row["name"] for row in self.datasets.get("replica_databases", Gathered()).rows}
+        tasks = (task for task in self.chosen.all(Task) if task.name[0] not in replicas)
+        if self.window[1] == self.now and any(task.schedule and not task.suspended for task in tasks):
+            histories.doubt_an_empty_history(history)
+        return history
+
+    def _refresh_history(self) -> Gathered:
+        return self._history(histories.OF_DYNAMIC_TABLES, DynamicTable, self.datasets["dynamic_tables"])
+
+    def _history(self, sources: histories.Sources, kind: type[Object], inventory: Gathered) -> Gathered:
+        names: set[Name] = {name for name in self.chosen.names(kind) if len(name) == 3}
+        # The history may show what the inventory was denied, or hides from this role.
+        asks_for_all = inventory.refused or kind is Task
+        containers = (self.scope.containers or [()]) if asks_for_all and not self.scope.objects else []
+        root_of = self.chosen.pipeline.root_of
+        overlapping = {task.name for task in self.chosen.all(Task) if "ALLOW" in (root_of(task).overlap_policy or "")}
+        history = histories.collect_history(
+            self.gate, sources, {*names, *containers}, overlapping, self.window, self.now, self.scope.row_budget
+        )
+        if any(obj.listed for obj in self.chosen.objects) and not inventory.refused:
+            names |= histories.probably_hidden(history, sources, names)
+            history.keep(lambda row: row_name(row) in names)
+            history.rollups = [row for row in history.rollups if row_name(row) in names]
+        return history
+
+    def _about_objects(self, name: str, kind: type[Object]) -> Gathered:
+        """For a dataset that needs no more than its declaration says."""
+        dataset, names = DATASETS[name], self.chosen.names(kind)
+        # A table that follows a source of its own can stop, whether or not a pipeline reads it.
+        feeds_itself = dataset.occasional
+        if name in INVENTORIES:
+            places = (*names, *self.scope.containers) if feeds_itself else names
+            is_everywhere = feeds_itself and self.scope.whole_account
+            gathered = self.listed_in(name, [()] if is_everywhere else {place[:1] for place in places})
+        else:
+            gathered = histories.from_the_view(self.gate, dataset, names, self.window, self.now)
+        gathered.keep(
+            lambda row: (subject := subject_of(name, row)) in names or (feeds_itself and self.scope.contains(subject))
+        )
+        return gathered.as_best_effort() if feeds_itself else gathered.as_optional() if dataset.optional else gathered
+
+    def _stages(self) -> Gathered:
+        """Optional: no privilege shows an external stage without also letting the role write to it."""
+        stages = {pipe.location.stage for pipe in self.chosen.all(Pipe) if pipe.location}
+        return self.listed_in("stages", {stage[:1] for stage in stages}).keep_about("stages", stages).as_optional()
+
+    def _dynamic_status(self) -> Gathered:
+        count = len(self.chosen.all(DynamicTable))
+        status = attempt(self.gate, DYNAMIC_STATUS) if count else Gathered()
+        capped = len(status.rows) >= RESULT_LIMIT
+        status.keep_about("dynamic_table_status", self.chosen.names(DynamicTable))
+        if capped and len(status.rows) < count:
+            status.problems.append(Problem(DYNAMIC_STATUS, None))
+        return status
+
+
+def _subject_of_an_event(row: ResultRow) -> Name:
+    return row["database_name"], row["schema_name"], row["table_name"] or row["pipe_name"]

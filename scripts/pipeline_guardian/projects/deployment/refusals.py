@@ -1,0 +1,64 @@
+"""The statements that Snowflake would reject, given what the ones before them left."""
+
+from pipeline_guardian.model.changes import Action, Change, Domain
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Object, Task
+from pipeline_guardian.model.projects import Cadence, Obstacle, Refusal
+from pipeline_guardian.projects.deployment.catalog import Catalog, Shape
+from pipeline_guardian.projects.order import file_name_of
+from pipeline_guardian.projects.scripts import ScriptStatement
+
+
+def under_a_started_root(task: Task, change: Change, statement: ScriptStatement, catalog: Catalog) -> Refusal | None:
+    """`task` is as the statement would leave it, so that a new predecessor counts."""
+    tasks, name, rest = catalog.tasks, task.name, statement.command.rest
+    is_a_switch = change.action in (Action.SUSPEND, Action.RESUME)
+    changes_nothing = is_a_switch and tasks.started.get(name) is (change.action is Action.RESUME)
+    if statement.is_managed or changes_nothing or rest.word(1) in ("TAG", "CONTACT"):
+        return None
+    takes_its_place = change.action in (Action.DROP, Action.REPLACE, Action.CREATE)
+    is_free = is_a_switch or (takes_its_place and tasks.is_standalone(name))
+    above = (name, *task.predecessors[:1], *filter(None, [task.finalized_root]))
+    for root in dict.fromkeys(map(tasks.root_of, above)):
+        root_task = catalog.task(root)
+        if tasks.started.get(root) and root_task and not root_task.graph_object and not (root == name and is_free):
+            resumed = catalog.switched.get((Domain.TASK, root))
+            resumed_at = resumed.place if resumed else None
+            return Refusal(statement.place, Domain.TASK, name, Obstacle.ROOT_IS_STARTED, root, resumed_at)
+    return None
+
+
+def for_what_exists(change: Change, statement: ScriptStatement, catalog: Catalog) -> Refusal | None:
+    """For a column, only Snowflake's rows or the same deployment count. A repository may be out of date."""
+    key, command = (change.domain.namespace, change.name), statement.command
+    existing = catalog.objects.get(key)
+    is_certain = existing is not None and (existing.listed or key in catalog.made)
+
+    def refusal(obstacle: Obstacle, other: Name = ()) -> Refusal:
+        gone = catalog.gone.get(key)
+        return Refusal(statement.place, change.domain, change.name, obstacle, other, gone and gone.place)
+
+    if statement.is_managed or change.action in (Action.GRANT, Action.REVOKE, Action.TRANSFER_OWNERSHIP):
+        return None
+    if change.action is Action.CREATE:
+        exists = is_certain or (existing is not None and _is_shown(existing, statement, catalog))
+        return refusal(Obstacle.ALREADY_EXISTS) if exists else None
+    if command.verb in ("ALTER", "DROP") and key in catalog.gone and key in catalog.former:
+        return None if command.says("EXISTS") else refusal(Obstacle.IS_GONE)
+    shape, column = catalog.shapes.get(change.name, Shape()), change.column
+    if column is None or not is_certain or command.rest.find(0, "EXISTS") is not None:
+        return None
+    if change.action is Action.ADD_COLUMN:
+        return refusal(Obstacle.COLUMN_EXISTS, (column,)) if column in shape.names else None
+    return refusal(Obstacle.COLUMN_IS_MISSING, (column,)) if shape.lacks(column) else None
+
+
+def _is_shown(existing: Object, statement: ScriptStatement, catalog: Catalog) -> bool:
+    """That it exists, though no inventory lists it. A reader's SQL alone does not show that."""
+    if existing.defined_at is None:
+        has_a_stream = any(stream.listed and not stream.stale for stream in catalog.streams_on(existing.name))
+        return has_a_stream or catalog.shapes.get(existing.name, Shape()).complete
+    is_its_own_file = file_name_of(existing.defined_at.file) == file_name_of(statement.place.file)
+    # Two scripts that give no schema may be meant for different ones.
+    is_the_same_object = len(existing.name) == 3 or statement.cadence is Cadence.VERSIONED
+    return is_the_same_object and not (statement.is_restated or is_its_own_file)

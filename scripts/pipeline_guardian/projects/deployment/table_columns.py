@@ -1,0 +1,43 @@
+"""Follows a table's columns through the statements that define and alter them."""
+
+from pipeline_guardian.model.changes import Action, Change, Domain
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.projects.deployment.catalog import Catalog, Shape
+from pipeline_guardian.projects.deployment.definitions import names_after
+from pipeline_guardian.projects.scripts import DeployedNames, ScriptStatement
+from pipeline_guardian.sql.ddl.commands import Command
+from pipeline_guardian.sql.tokens import HOLE
+
+
+def define_columns(change: Change, statement: ScriptStatement, catalog: Catalog, names: DeployedNames) -> None:
+    if change.domain is not Domain.TABLE:
+        catalog.shapes.pop(change.name, None)  # its query gives them
+        return
+    catalog.shapes[change.name] = _shape_from(change.name, statement.command, catalog, names)
+    for column in statement.command.required_columns if (Domain.TABLE, change.name) in catalog.former else ():
+        catalog.note(Change(Action.REQUIRE_VALUE, Domain.TABLE, change.name, column), statement)
+
+
+def _shape_from(name: Name, command: Command, catalog: Catalog, names: DeployedNames) -> Shape:
+    if columns := command.column_names:
+        return Shape(frozenset(columns), complete=not any(HOLE in column for column in columns))
+    for model in (*names_after(command, "CLONE", command.scope), *names_after(command, "LIKE", command.scope)):
+        shape = catalog.shapes.get(names.complete(model, Domain.TABLE), Shape())
+        return shape if model[-1] == name[-1] else replace(shape, added=frozenset())
+    return Shape(query=command.body)
+
+
+def change_a_column(change: Change, catalog: Catalog) -> bool:
+    """False where IF EXISTS or IF NOT EXISTS makes it do nothing."""
+    shapes, column = catalog.shapes, change.column
+    shape = shapes.get(change.name, Shape())
+    if column and change.action is Action.ADD_COLUMN:
+        shapes[change.name] = shape if column in shape.names else shape.with_column(column)
+        return column not in shape.names
+    if column and change.action in (Action.DROP_COLUMN, Action.RENAME_COLUMN):
+        if shape.lacks(column):
+            return False
+        shape = shape.without_column(column)
+        shapes[change.name] = shape.with_column(change.other[-1]) if change.other else shape
+    return True

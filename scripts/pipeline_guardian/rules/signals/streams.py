@@ -1,0 +1,101 @@
+"""Who consumes a stream, whether anybody still does, and where a read of it commits before the work is done."""
+
+from typing import NamedTuple
+
+from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.graph.consumption import streams_advanced_by
+from pipeline_guardian.graph.replay_safety import can_fail
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Object, Stream, Task
+from pipeline_guardian.model.statements import IS_DDL, Statement, Verb
+from pipeline_guardian.model.times import latest
+from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
+
+_MOST_READS = 50
+
+
+class ExposedRead(NamedTuple):
+    statements: list[Statement]
+    # The last index at which a failure still undoes the read.
+    committed: int
+    consumer: Statement
+    streams: list[Stream]
+    into_temporary_table: bool
+
+
+def _first_commit(statements: list[Statement], facts: Facts) -> tuple[int, Statement, list[Stream]] | None:
+    """Where a read of a stream is first committed: the last index at which a failure still undoes it."""
+    pending: tuple[Statement, list[Stream]] | None = None
+    for index, statement in enumerate(statements):
+        if pending and statement.verb is Verb.COMMIT:
+            return index, *pending
+        if pending and statement.verb in IS_DDL:  # it commits before it runs
+            return index - 1, *pending
+        if pending is None and (streams := streams_advanced_by(statement, facts.pipeline)):
+            if not statement.in_transaction:
+                return index, statement, streams
+            pending = statement, streams
+    return None
+
+
+def exposed_read(task: Task, facts: Facts) -> ExposedRead | None:
+    """A read of a stream that commits before a statement that can fail."""
+    body = facts.pipeline.bodies.get(task.id)
+    statements = [statement for statement in body.statements if not statement.in_handler] if body else []
+    commit = _first_commit(statements, facts)
+    if body is None or commit is None:
+        return None
+    committed, consumer, streams = commit
+    if not any(can_fail(later) and not later.excludes(consumer) for later in statements[committed + 1 :]):
+        return None
+    temporary = bool(consumer.writes) and all(name in body.temporary for name in consumer.writes)
+    return ExposedRead(statements, committed, consumer, streams, temporary)
+
+
+def unfinished_read(task: Task, facts: Facts) -> ExposedRead | None:
+    """The first read of a stream that commits before a statement that needs its rows, and that can fail."""
+    body = facts.pipeline.bodies.get(task.id)
+    statements = [statement for statement in body.statements if not statement.in_handler] if body else []
+    for _ in range(_MOST_READS):
+        if body is None or (commit := _first_commit(statements, facts)) is None:
+            break
+        committed, consumer, streams = commit
+        holders, rest = {*consumer.writes, *(stream.name for stream in streams)}, statements[committed + 1 :]
+        is_kept = not body.temporary.issuperset(consumer.writes)
+        fallible = (later for later in rest if can_fail(later) and not later.excludes(consumer))
+        if any(not is_kept or _needs(later, holders, facts) for later in fallible):
+            return ExposedRead(statements, committed, consumer, streams, not is_kept)
+        statements = rest
+    return None
+
+
+def _needs(statement: Statement, holders: set[Name], facts: Facts) -> bool:
+    """What a hidden procedure reads is unknown, so it may."""
+    read = facts.pipeline.behind_views(filter(None, map(facts.pipeline.find, statement.reads)), Object)
+    uses_them = not holders.isdisjoint([*statement.reads, *(source.name for source in read)])
+    return uses_them or bool(statement.calls or statement.unknowns)
+
+
+def possible_consumers(stream: Stream, facts: Facts) -> list[Task]:
+    """Those that advance it, and the readers whose hidden SQL might."""
+    use, bodies = facts.derived.uses[stream.id], facts.pipeline.bodies
+    hidden = [task for task in use.readers if task.id not in bodies or not bodies[task.id].visible]
+    return use.consumers + hidden
+
+
+def _has_long_been_idle(task: Task, facts: Facts) -> bool:
+    root, runs = facts.pipeline.root_of(task), task.history.recent
+    last_active = latest(task.suspended_on, root.suspended_on, task.created_on, runs[-1].at if runs else None)
+    return not is_live(task, facts.pipeline) and is_long_ago(last_active, facts)
+
+
+def is_abandoned(stream: Stream, facts: Facts) -> bool:
+    """Stale for long, and nothing that runs depends on it. Without the tasks' SQL, that cannot be known."""
+    derived, readers = facts.derived, facts.derived.uses[stream.id].readers
+    may_have_unseen_readers = not facts.pipeline.bodies or stream.name[:-2] in derived.databases_with_hidden_sql
+    return (
+        is_long_ago(stream.stale_after, facts)
+        and stream.id not in derived.feeds_live
+        and all(_has_long_been_idle(task, facts) for task in readers)
+        and (bool(readers) or not may_have_unseen_readers)
+    )

@@ -1,0 +1,1 @@
+"""Finds the SQL in a procedure, whether it is written in SQL, JavaScript or Python."""

@@ -1,0 +1,1 @@
+"""Builders, stand-ins and checks that the tests share."""

@@ -8,7 +8,7 @@ from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.query_log import CountedWrite
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.activity import Query
-from pipeline_guardian.model.history import Hour, Outcome
+from pipeline_guardian.model.history import Hour, Outcome, RowChanges
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
 from pipeline_guardian.model.times import Instant
 
@@ -16,7 +16,7 @@ from pipeline_guardian.model.times import Instant
 def deliveries(subject: Object) -> tuple[dict[Instant, int], Instant | None, str]:
     """How much it delivered in each hour, up to when that is known, and in what unit."""
 
-    def rows(hours: Iterable[Hour]) -> dict[Instant, int]:
+    def rows(hours: Iterable[Hour | RowChanges]) -> dict[Instant, int]:
         return {hour.start: hour.rows for hour in hours}
 
     match subject := of_its_kind(subject):
@@ -40,10 +40,11 @@ def got_rows(table: Object, after: Instant, before: Instant, pipeline: Pipeline)
     pipes = pipeline.before(table, Pipe)
     histories = [obj.loads for obj in (table, *pipes) if isinstance(obj, Pipe | Table)]
     hours = [hour for history in histories for hour in history.hours]
-    hours += table.volume.hours if isinstance(table, Table) else ()
+    changes = table.volume.hours if isinstance(table, Table) else ()
     times = [
         *(load.at for history in histories for load in history.recent if load.added_rows),
         *(hour.start for hour in hours if hour.rows),
+        *(hour.start for hour in changes if hour.rows),
         *(pipe.status.last_ingested or 0.0 for pipe in pipes if pipe.status),
     ]
     return any(after < at < before for at in times)

@@ -171,8 +171,23 @@ class LoadHistory(Struct, frozen=True):
         return self.older + self.recent
 
 
-class Volume(NamedTuple):
-    """Rows added or updated in a table, by the hour."""
+class RowChanges(NamedTuple):
+    """What DML did to a table in one hour."""
 
-    hours: tuple[Hour, ...] = ()
+    start: Instant
+    added: int
+    updated: int
+    # None when the rows have no such column.
+    removed: int | None
+
+    @property
+    def rows(self) -> int:
+        return self.added + self.updated
+
+
+class Volume(NamedTuple):
+    """A table's DML history, oldest first. Between `since` and `through`, an hour that is not listed had none."""
+
+    hours: tuple[RowChanges, ...] = ()
+    since: Instant | None = None
     through: Instant | None = None

@@ -54,6 +54,8 @@ class Object(Struct, frozen=True, kw_only=True):
     owner: str | None = None
     created_on: Instant | None = None
     change_tracking: bool | None = None
+    # When a query last read it, by the access history.
+    last_read: Instant | None = None
     # It is in a secondary database, where nothing runs until a failover.
     replica: bool = False
     # An error that stands now and belongs to no run.
@@ -249,6 +251,7 @@ class Table(Loaded, Stored, frozen=True, kw_only=True):
     set_aside: SetAside | None = None
     # No row was written after this. DDL and Snowflake's own upkeep move it too.
     last_altered: Instant | None = None
+    row_count: int | None = None
 
 
 class View(Object, frozen=True, kw_only=True):

@@ -127,7 +127,7 @@ TABLE_DETAILS = _explaining(
         "last_ddl_by": Holds.NAME,
         "retention_time": Holds.NUMBER,
     },
-    also={"deleted": Holds.TIME, "last_altered": Holds.TIME, **unused("row_count bytes is_dynamic")},
+    also={"deleted": Holds.TIME, "last_altered": Holds.TIME, "row_count": Holds.NUMBER, **unused("bytes is_dynamic")},
     needs=("table_type", "last_ddl", "last_ddl_by", "table_owner", "table_catalog"),
     live=SqlTemplate(
         "table_details",

@@ -2,25 +2,32 @@
 
 from collections import defaultdict
 
-from pipeline_guardian.evidence.datasets.declaration import Dataset, Holds, Reader, ReadingContext, unused
+from pipeline_guardian.evidence.datasets.declaration import Dataset, Holds, Reader, ReadingContext
 from pipeline_guardian.evidence.datasets.sources import account_view, in_window
 from pipeline_guardian.evidence.rows import Row, span
-from pipeline_guardian.model.history import Hour, Volume
+from pipeline_guardian.model.history import RowChanges, Volume
 from pipeline_guardian.model.objects import Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant
 
 
 def _with_volume(table: Table, rows: list[Row], context: ReadingContext) -> Table:
-    by_hour: dict[Instant, dict[Instant, int]] = defaultdict(dict)
+    # Overlapping exports repeat a row, and a table that was replaced has a row for each of its ids.
+    largest: dict[tuple[Instant, int | None], tuple[int, int, int]] = {}
     for row in rows:
         start = row.time("start_time") or row.refuse("start_time", "the row has no time. Include START_TIME.")
-        changed = (row.count("rows_added") or 0) + (row.count("rows_updated") or 0)
-        seen = by_hour[start // HOUR * HOUR]
-        seen[start] = max(seen.get(start, 0), changed)
-    hours = tuple(Hour(start, 1, 1, 0, sum(seen.values()), 0.0) for start, seen in sorted(by_hour.items()))
-    _, through = span(row.origin for row in rows)
-    return replace(table, volume=Volume(hours, through))
+        counts = row.count("rows_added") or 0, row.count("rows_updated") or 0, row.count("rows_removed") or 0
+        key = start, row.count("table_id")
+        largest[key] = max(largest.get(key, counts), counts)
+    by_hour: dict[Instant, list[tuple[int, int, int]]] = defaultdict(list)
+    for (start, _), counts in largest.items():
+        by_hour[start // HOUR * HOUR].append(counts)
+    shows_removals = any(row.value("rows_removed") is not None for row in rows)
+    hours = []
+    for start, parts in sorted(by_hour.items()):
+        added, updated, removed = map(sum, zip(*parts, strict=True))
+        hours.append(RowChanges(start, added, updated, removed if shows_removals else None))
+    return replace(table, volume=Volume(tuple(hours), *span(row.origin for row in rows)))
 
 
 DML_HISTORY = Dataset(
@@ -35,7 +42,7 @@ DML_HISTORY = Dataset(
         "rows_added": Holds.NUMBER,
         "rows_updated": Holds.NUMBER,
     },
-    also={"end_time": Holds.TIME, **unused("rows_removed")},
+    also={"end_time": Holds.TIME, "rows_removed": Holds.NUMBER, "table_id": Holds.NUMBER},
     needs=("rows_added", "rows_updated"),
     late=account_view(
         "volumes", "TABLE_DML_HISTORY", in_window("start_time", "database_name") + " AND table_name IN ({names})"

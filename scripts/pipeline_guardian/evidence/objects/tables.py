@@ -39,6 +39,7 @@ def read_tables(intake: Intake, files: FileLoads) -> Iterator[Table]:
                 **listing_fields(row),
                 change_tracking=row.flag("change_tracking"),
                 retention=None if days is None else days * DAY,
+                row_count=row.count(row.first_filled("rows", "row_count")),
                 logs_errors=bool(row.flag("error_logging")),
             )
         yield replace(table, last_altered=latest(*(row.time("last_altered") for row in described)))

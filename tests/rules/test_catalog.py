@@ -8,6 +8,7 @@ from pipeline_guardian.rules.catalog import INVARIANT_BY_CHECK, RULE_BY_CODE, RU
 from tests.support.builders import Deployed, bundle, seen
 from tests.support.rule_cases import (
     baselines,
+    breaks,
     deployments,
     dynamic_tables,
     feeds,
@@ -20,7 +21,7 @@ from tests.support.rule_cases import (
 )
 
 CASES = baselines.CASES | review.CASES | streams.CASES | tasks.CASES | dynamic_tables.CASES | pipes.CASES | replay.CASES
-CASES |= feeds.CASES | deployments.CASES | silent.CASES
+CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES
 
 
 @pytest.mark.parametrize(

@@ -216,9 +216,9 @@ def count(name="SRC", at=0, **measures):
     return "reconciliation", {"table_name": f"D.S.{name}", "checked_at": ago(at), **measures}
 
 
-def changed(at, rows, name="SRC"):
+def changed(at, rows, name="SRC", **columns):
     row = {"database_name": "D", "schema_name": "S", "table_name": name}
-    return "table_dml_history", row | {"start_time": ago(at), "rows_added": rows}
+    return "table_dml_history", row | {"start_time": ago(at), "rows_added": rows, **columns}
 
 
 def query(text, at, took=0.02, **columns):

@@ -9,6 +9,7 @@ from pipeline_guardian.flow.data_age import DataAge, last_arrivals
 from pipeline_guardian.flow.history_coverage import TaskCoverage
 from pipeline_guardian.flow.liveness import feeding_live_objects, slowest_feeders
 from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
+from pipeline_guardian.flow.steps import Steps
 from pipeline_guardian.graph.change_log import WORDS_OF_A_MOVE, ChangeLog
 from pipeline_guardian.graph.consumption import StreamUse, stream_uses
 from pipeline_guardian.graph.failing_statement import FailingStatement, failing_statement
@@ -38,6 +39,7 @@ class Derived:
         self._failing_statements: dict[tuple[str, Run], FailingStatement | None] = {}
         self.queries = QueryLog(evidence.activity.queries)
         self.writes = WriteLog(evidence.activity.queries)
+        self.steps = Steps(pipeline, self.writes)
         # The names in our sentences that are no node's, for pseudonyms to find.
         self.mentioned: set[Name] = set()
         # Likewise for the unquoted words of the user's statements that we print.

@@ -14,7 +14,7 @@ from pipeline_guardian.rules.engine.facts import Facts
 Resource = tuple[str, ...]
 
 # Sharing one of these is common enough to be chance, unless the faults also began together.
-NEEDS_TIMING = ("role", "channel")
+NEEDS_TIMING = ("role", "channel", "outside loader")
 # These are chance, unless several objects began to fail at once.
 NEEDS_A_CROWD = ("busy warehouse", "service fault")
 # The Kafka connector makes one pipe for each partition of a topic.
@@ -25,6 +25,13 @@ def resources(finding: Finding, facts: Facts) -> Iterator[Resource]:
     subject, cause, failure = finding.subject, finding.signal.cause, finding.signal.failure
     if isinstance(subject, Pipe) and (partitioned := _OF_A_PARTITION.fullmatch(subject.name[-1])):
         yield "Kafka connector", *subject.name[:-1], partitioned[1].upper()
+    if (
+        Trait.SOURCE_WENT_QUIET in finding.traits
+        and isinstance(subject, Table)
+        and not facts.pipeline.before(subject, Object)
+    ):
+        write = facts.derived.steps.outside_write(subject)
+        yield "outside loader", (write.context.user or "") if write else printed(subject.name[:-1])
     if Trait.SHARES_A_PATH in finding.traits:
         yield "paths", *sorted([subject.id, *finding.signal.related])
     elif cause in (Cause.QUOTA, Cause.WAREHOUSE, Cause.QUEUED):

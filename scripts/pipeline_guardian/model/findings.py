@@ -112,6 +112,8 @@ class Trait(Flag):
     # Nothing tells it when to refresh.
     HAS_NO_SCHEDULE = auto()
     WRITES_NOTHING = auto()
+    # Nothing failed, and yet a table did not get, or did not keep, what its input sent.
+    FLOW_BROKE = auto()
 
 
 class Finding(Struct, frozen=True, eq=False):

@@ -136,6 +136,23 @@ EMPTY_RUNS = 3
 # A path has gone quiet if it brought this many files before a shortfall, and none since.
 FILES_OF_A_PATH = 5
 
+# --- A job's output against its input
+
+# A job's past says how it behaves once it has written this often. A week holds this many nightly runs and a fault.
+FEWEST_PAST_WRITES = 4
+# New rows have waited too long after this many times the longest past wait, if the job writes at a steady pace,
+STEADY_WAIT_FACTOR = 1.25
+# or this many times if it does not, since one that filters out most rows sets a new record now and then,
+UNEVEN_WAIT_FACTOR = 4.0
+# and this much longer, as the hours of the two tables need not line up.
+WAIT_MARGIN = 2 * HOUR
+# The output is short at this share of what the input should have made, and doubled at this multiple.
+SHORT_SHARE, DOUBLED_MULTIPLE = 0.7, 1.4
+# The rows that are missing or extra must be this many times the most that the two ever differed by before.
+OVER_PAST_DIFFERENCES = 3.0
+# Removing this share of a table is high. Less may be a purge that somebody runs now and then.
+REMOVED_SHARE = 0.1
+
 # --- Streaming channels
 # Channels commit within seconds, so this long with only clean commits shows that the rejections have ended.
 CLEAN_COMMITS_FOR = 30 * MINUTE

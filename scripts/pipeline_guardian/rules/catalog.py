@@ -17,6 +17,7 @@ _FAMILIES = (
     "review",
     "replay",
     "baselines",
+    "breaks",
     "deployments",
 )
 

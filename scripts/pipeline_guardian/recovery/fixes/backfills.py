@@ -58,7 +58,7 @@ def _backfill_of(window: MissedWindow, feed: Feed, task: Task, context: FixConte
     from pipeline_guardian.recovery.backfills.loads import CannotBackfill, load_of  # sqlglot is slow to import
 
     try:
-        if Trait.WRITES_NOTHING in context.finding.traits and task is context.subject:
+        if context.finding.traits & (Trait.WRITES_NOTHING | Trait.FLOW_BROKE) and task is context.subject:
             raise CannotBackfill(
                 "Write it from the corrected SQL, since the present SQL would leave the rows out again."
             )

@@ -34,6 +34,9 @@ def windows_of(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     subject, signal = finding.subject, finding.signal
     if Trait.SOURCE_WENT_QUIET in finding.traits:
         why = "The source sent fewer rows than usual, and only its owner knows whether the rest will come."
+        sources = facts.derived.steps.inputs(subject)
+        if sources and not any(facts.found(source, Trait.SOURCE_WENT_QUIET) for source in sources):
+            why = "It got fewer rows than usual, and nothing shows that its source sent fewer."
         tables = [] if signal.cause is Cause.UPSTREAM else tables_of(subject, facts)
         yield from (MissedWindow(table, signal.onset, None, why) for table in tables)
     elif Trait.STOPS_DELIVERY in finding.traits or Trait.LOSES_DATA in finding.traits:

@@ -48,7 +48,7 @@ def procedure_definition(name: Name) -> str:
 
 
 def can_serve_several(query: object, subject: Object) -> bool:
-    return (_history_of(subject.kind) if query is history else query) in (task_runs, refreshes)
+    return (_history_of(subject) if query is history else query) in (task_runs, refreshes)
 
 
 def _one_of(objects: Sequence[Object]) -> str:
@@ -151,6 +151,19 @@ def _loads(loader: Object, days: int) -> str:
     )
 
 
+def dml_history(table: Object) -> str:
+    if table.kind is Kind.DYNAMIC_TABLE:
+        return refreshes(table)
+    columns = ("database_name", "schema_name", "table_name")
+    named = " AND ".join(
+        f"{column} = {literal(part)}" for column, part in zip(columns[::-1], table.name[::-1], strict=False)
+    )
+    return (
+        f"SELECT {', '.join(columns)}, table_id, start_time, rows_added, rows_updated, rows_removed"
+        f" FROM {_VIEWS}.TABLE_DML_HISTORY WHERE {named} AND start_time > {_days_ago(14)}"
+    )
+
+
 def repeated_files(subject: Object) -> str:
     if subject.kind not in (Kind.TABLE, Kind.PIPE):
         return history(subject)
@@ -162,11 +175,13 @@ def repeated_files(subject: Object) -> str:
 
 def history(subject: Object) -> str:
     """Whichever history this kind of object has."""
-    return _history_of(subject.kind)(subject)
+    return _history_of(subject)(subject)
 
 
-def _history_of(kind: Kind) -> ObjectQuery:
-    match kind:
+def _history_of(subject: Object) -> ObjectQuery:
+    if isinstance(subject, Table) and subject.volume.hours and not subject.loads.total:
+        return dml_history
+    match subject.kind:
         case Kind.TASK:
             return task_runs
         case Kind.DYNAMIC_TABLE:
@@ -251,7 +266,7 @@ def sql_of(query: ObjectQuery | FindingQuery, findings: Sequence[Finding], facts
     age = facts.now - onset if onset and facts.now else 0.0
     subjects, days = [finding.subject for finding in findings], math.ceil(age / DAY) + 1
     if query is history:
-        query = _history_of(subjects[0].kind)
+        query = _history_of(subjects[0])
     if query is task_runs:
         return _task_runs(subjects, max(days, _FUNCTION_DAYS))
     if query is refreshes:
@@ -264,6 +279,8 @@ def role_of(query: ObjectQuery | FindingQuery, finding: Finding) -> str:
     if isinstance(query, FindingQuery):
         return "a role with SELECT on the table"
     kind = finding.subject.kind
+    if query is history and _history_of(finding.subject) is dml_history:
+        return "a role that can read SNOWFLAKE.ACCOUNT_USAGE"
     if query in (history, repeated_files):
         query = loads if kind in (Kind.PIPE, Kind.TABLE) else show
     return _ROLES.get(query, f"a role with {_privilege_to_see(kind)} on the {kind.noun}")

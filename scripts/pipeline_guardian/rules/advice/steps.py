@@ -11,6 +11,7 @@ from pipeline_guardian.rules.engine.rule import FindingQuery, Fix, Phase, Recove
 
 DUPLICATES = FindingQuery(count_queries.duplicates)
 WINDOW_COUNTS = FindingQuery(count_queries.window_counts)
+DML_HISTORY = FindingQuery(lambda finding, _: queries.dml_history(finding.subject))
 ERROR_TABLE_COUNT = FindingQuery(count_queries.set_aside)
 
 

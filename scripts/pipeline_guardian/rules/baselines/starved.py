@@ -26,7 +26,10 @@ def shortfall_explained_by(finding: Finding, facts: Facts) -> Candidates:
     if isinstance(finding.subject, Task):  # a stuck child holds back its root's next run
         yield from found_on(facts.pipeline.task_graph(finding.subject), facts, Code.TASK_STALLED)
     onset = finding.signal.onset or 0.0
-    for source in islice(nearest_upstream(finding.subject, facts), 1, None):
+    read_outside = (
+        facts.derived.steps.inputs(finding.subject) if facts.derived.steps.outside_write(finding.subject) else []
+    )
+    for source in (*islice(nearest_upstream(finding.subject, facts), 1, None), *read_outside):
         above = facts.found(source, Trait.SOURCE_WENT_QUIET, Trait.LOSES_DATA)
         if above and (above.signal.onset or 0.0) <= onset + thresholds.SAME_ONSET:
             yield above

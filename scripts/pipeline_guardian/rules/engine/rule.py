@@ -133,6 +133,8 @@ class Stage(IntEnum):
     REVEALED = auto()
     # What is late or unsafe because of any of those.
     RISKS = auto()
+    # A table that parts from its input, where no fault of its job explains it.
+    BREAKS = auto()
     # Less data than usual, where no stop of the object's own explains it.
     VOLUMES = auto()
     # What every stop does to the objects below it.

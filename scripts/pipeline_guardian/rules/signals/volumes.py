@@ -11,7 +11,7 @@ from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Severity, Signal
-from pipeline_guardian.model.objects import Loaded, Object, Table
+from pipeline_guardian.model.objects import Loaded, Object, Pipe, Table
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.rules.engine.facts import Facts
@@ -24,6 +24,10 @@ _NAMED = 3
 
 def shortfall_of(subject: Object, facts: Facts) -> Shortfall | None:
     amounts, through, _ = deliveries(subject)
+    # Its own loads are in already, and its pipes are judged for theirs.
+    if isinstance(subject, Table) and (subject.volume.hours or not (amounts or facts.pipeline.before(subject, Pipe))):
+        meter = facts.derived.steps.meter(subject)
+        amounts, through = (dict(meter.rows), meter.through) if meter else ({}, None)
     armed = isinstance(subject, Table) or is_live(subject, facts.pipeline)
     if not (amounts and through and armed) or facts.outages.own(subject.id):
         return None
@@ -32,10 +36,15 @@ def shortfall_of(subject: Object, facts: Facts) -> Shortfall | None:
 
 def shortfall_signal(subject: Object, shortfall: Shortfall, facts: Facts) -> Signal:
     stop = next(iter(facts.stops_above(subject)), None)
+    write = facts.derived.steps.outside_write(subject)
+    loader = (
+        f" {facts.mention(write.context.user or '')} last wrote to it at {iso(write.started or 0.0)}." if write else ""
+    )
     evidence = (
         f"{shortfall.got:,} {deliveries(subject)[2]} since {iso(shortfall.onset)}, where the same hours used"
         f" to bring {shortfall.expected:,}."
         + (_quiet_paths(subject, shortfall.onset, facts) if shortfall.got else "")
+        + loader
         + changes_before(subject, shortfall.onset, facts)
     )
     return Signal(

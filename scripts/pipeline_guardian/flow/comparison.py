@@ -1,0 +1,162 @@
+"""Compares what a table got with what one of its inputs got, now against their own past."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from pipeline_guardian.flow.meters import Meter
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
+
+# A filter can let a few rows more or fewer through by chance.
+_FEWEST_ROWS = 10
+# From Saturday 00:00 UTC: when it is the weekend everywhere, and until when it is the weekend somewhere.
+_A_SATURDAY, _WEEK, _WEEKEND, _WEEKEND_ENDS = 2 * DAY, 7 * DAY, (10 * HOUR, 38 * HOUR), 58 * HOUR
+
+
+class Difference(NamedTuple):
+    """A stretch in which the output did not follow the input."""
+
+    # The hour of the last write that was as usual, and the first hour that was not.
+    last_good: Instant
+    onset: Instant
+    # None while it lasts.
+    end: Instant | None
+    sent: int
+    got: int
+    expected: int
+
+
+class _Totals:
+    """The rows between any two hours, in logarithmic time."""
+
+    def __init__(self, rows: Mapping[Instant, int]) -> None:
+        self.hours = sorted(rows)
+        self._before = [0, *accumulate(rows[hour] for hour in self.hours)]
+
+    def within(self, after: Instant, through: Instant) -> int:
+        return self._before[bisect_right(self.hours, through)] - self._before[bisect_right(self.hours, after)]
+
+
+class Comparison:
+    def __init__(self, source: Meter, output: Meter) -> None:
+        self._source, self._output, self._sent = source, output, _Totals(source.rows)
+        self._writes = [hour for hour in output.rows if hour >= source.since]
+
+    def drives_the_output(self) -> bool:
+        """Nearly every write came after new rows in it, which is not so for a table that is only looked up in."""
+        if len(self._writes) < thresholds.FEWEST_PAST_WRITES:
+            return False
+        fed = [self._sent.within(earlier - HOUR, later) > 0 for earlier, later in pairwise(self._writes)]
+        return 4 * sum(fed) >= 3 * len(fed)
+
+    @cached_property
+    def _rests_at_weekends(self) -> bool:
+        return not any(_WEEKEND[0] <= (hour - _A_SATURDAY) % _WEEK < _WEEKEND[1] for hour in self._writes)
+
+    def _wait(self, start: Instant, end: Instant) -> Seconds:
+        """Weekends do not count for a job that has never been seen to write in one."""
+        weekends = _weekend_time_until(end) - _weekend_time_until(start) if self._rests_at_weekends else 0.0
+        return end - start - weekends
+
+    @cached_property
+    def _longest_wait(self) -> Seconds:
+        writes, hours = self._writes, self._sent.hours
+        past = hours[bisect_left(hours, writes[0]) : bisect_right(hours, writes[-1])]
+        return max((self._wait(hour, writes[bisect_left(writes, hour)]) for hour in past), default=0.0)
+
+    @cached_property
+    def _is_steady(self) -> bool:
+        """Nearly every run with something to read wrote something."""
+        writes, hours = self._writes, self._sent.hours
+        gaps = sorted(later - earlier for earlier, later in pairwise(writes))
+        first_rows = (hours[at] for hour in writes[:-1] if (at := bisect_right(hours, hour)) < len(hours))
+        waits = (self._wait(hour, write) for hour, write in zip(first_rows, writes[1:], strict=False))
+        return sum(wait > gaps[len(gaps) // 10] for wait in waits) <= len(gaps) // 10
+
+    def stop(self) -> Difference | None:
+        """The input has gone on at its usual size, and its rows have waited longer than any did before."""
+        writes, last = self._writes, self._writes[-1]
+        waiting = self._sent.hours[bisect_right(self._sent.hours, last) :]
+        # An input that stopped within hours of the output is the likelier to have stopped first.
+        if not waiting or waiting[-1] - last <= thresholds.SAME_ONSET + HOUR:
+            return None
+        factor = thresholds.STEADY_WAIT_FACTOR if self._is_steady else thresholds.UNEVEN_WAIT_FACTOR
+        allowed = factor * (self._longest_wait + HOUR) + thresholds.WAIT_MARGIN
+        usual = median(self._sent.within(earlier, later) for earlier, later in pairwise(writes))
+        sent = self._sent.within(last, waiting[-1])
+        if self._wait(waiting[0], self._output.through) < allowed or sent < thresholds.SHORT_SHARE * usual:
+            return None
+        written = [self._output.rows[hour] for hour in writes[1:]]
+        expected = round(sent * sum(written) / (self._sent.within(writes[0], last) or 1))
+        is_chance = expected < _FEWEST_ROWS * (1 if self._is_steady else median(written))
+        return None if is_chance else Difference(last, waiting[0], None, sent, 0, expected)
+
+    def shortage(self) -> Difference | None:
+        return self._departure(self._output.rows, thresholds.SHORT_SHARE)
+
+    def excess(self) -> Difference | None:
+        """An UPDATE doubles nothing, so only added rows count."""
+        return self._departure(self._output.added, thresholds.DOUBLED_MULTIPLE)
+
+    def _departure(self, amounts: Mapping[Instant, int], limit: float) -> Difference | None:
+        """The stretch of writes that lies furthest beyond `limit` times the usual output for its input."""
+        settled = min(self._source.through, self._output.through) - HOUR
+        writes, totals = [hour for hour in self._writes if hour <= settled], _Totals(amounts)
+        sent = [self._sent.within(earlier, later) for earlier, later in pairwise(writes)]
+        got = [amounts.get(hour, 0) for hour in writes[1:]]
+        usual_share = _usual_share(sent, got)
+        if not usual_share or not self._is_steady:
+            return None
+        sign, due = (1 if limit > 1 else -1), [usual_share * rows for rows in sent]
+        first, stop, _ = _largest_stretch([sign * (rows - limit * usual) for rows, usual in zip(got, due, strict=True)])
+        if first < thresholds.FEWEST_PAST_WRITES - 1 or writes[first] - writes[0] < 2 * DAY:
+            return None
+        differences = [sign * (rows - usual) for rows, usual in zip(got, due, strict=True)]
+        size, before = sum(differences[first:stop]), differences[:first]
+        noise = max(_largest_stretch(before)[2], _largest_stretch([-rows for rows in before])[2])
+        is_made_up = sum(differences[first:]) < size / 2
+        by_chance = _FEWEST_ROWS + 4 * math.sqrt(sum(due[first:stop]))
+        if size < max(thresholds.OVER_PAST_DIFFERENCES * noise, median(got[:first]) / 4, by_chance) or is_made_up:
+            return None
+        # A job that sums or samples writes as much as ever while its input rises or falls.
+        last_good, end, total = writes[first], writes[stop], sum(got[first:stop])
+        days = range(
+            int((end - last_good) // DAY) + bool((end - last_good) % DAY), int((last_good - writes[0]) // DAY) + 1
+        )
+        at_these_hours = [totals.within(last_good - day * DAY, end - day * DAY) for day in days]
+        if not at_these_hours or sign * (total - (1 + limit) / 2 * median(at_these_hours)) <= 0:
+            return None
+        is_over = len(got) - stop > 2
+        return Difference(
+            last_good,
+            writes[first + 1],
+            end + HOUR if is_over else None,
+            sum(sent[first:stop]),
+            total,
+            round(sum(due[first:stop])),
+        )
+
+
+def _weekend_time_until(moment: Instant) -> Seconds:
+    weeks, rest = divmod(moment - _A_SATURDAY, _WEEK)
+    return weeks * _WEEKEND_ENDS + min(rest, _WEEKEND_ENDS)
+
+
+def _usual_share(sent: Sequence[int], got: Sequence[int]) -> float:
+    """Rows written for each row read, from the older half, so that a long fault does not become the norm."""
+    older = max(len(got) // 2, thresholds.FEWEST_PAST_WRITES - 1)
+    return sum(got[:older]) / total if (total := sum(sent[:older])) else 0.0
+
+
+def _largest_stretch(values: Sequence[float]) -> tuple[int, int, float]:
+    """The start, the end and the sum of the neighbouring values with the largest sum."""
+    best, start, total = (0, 0, 0.0), 0, 0.0
+    for index, value in enumerate(values):
+        start, total = (start, total + value) if total > 0 else (index, value)
+        best = (start, index + 1, total) if total > best[2] else best
+    return best

@@ -1,0 +1,112 @@
+"""Finds each job whose output no longer follows its inputs. Those below it follow theirs, and so are no break."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from pipeline_guardian.flow.comparison import Comparison, Difference
+from pipeline_guardian.flow.meters import Meter, meter_of
+from pipeline_guardian.flow.shortfall import find_shortfall
+from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.graph.query_log import WriteLog
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.activity import Query
+from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Stream, Table, Task
+
+
+class Shape(Enum):
+    STOPPED = auto()
+    SHORT = auto()
+    DOUBLED = auto()
+
+
+class Break(NamedTuple):
+    shape: Shape
+    # The table itself if it is dynamic, if an outside tool fills it, or if several tasks do.
+    job: Object
+    output: Stored
+    source: Object
+    difference: Difference
+    # The inputs whose rows nothing shows. One of them may have stopped.
+    unmetered: tuple[Object, ...]
+
+
+class Steps:
+    def __init__(self, pipeline: Pipeline, writes: WriteLog) -> None:
+        self._pipeline, self._writes = pipeline, writes
+        self._meter = cache(lambda node: meter_of(pipeline[node], pipeline, writes))
+
+    def meter(self, table: Object) -> Meter | None:
+        return self._meter(table.id)
+
+    def outside_write(self, table: Object) -> Query | None:
+        """The last statement of the user who routinely fills a table that nothing in the graph does."""
+        queries = [] if self._pipeline.before(table, Object) else self._writes.into(table.name)
+        for user, count in Counter(query.context.user for query in queries).most_common(1):
+            if user and count > 1:
+                return next(query for query in reversed(queries) if query.context.user == user)
+        return None
+
+    def inputs(self, table: Object) -> list[Object]:
+        """The tables that its jobs read, through views and streams."""
+        pipeline = self._pipeline
+        jobs: list[Object] = [table] if isinstance(table, DynamicTable) else list(pipeline.before(table, Task))
+        read = [source for job in jobs for source in pipeline.inputs(job, Object)]
+        if query := self.outside_write(table):
+            named = filter(None, map(pipeline.find, sorted(self._writes.read_by(query))))
+            read += pipeline.behind_views(named, Object)
+        read += [base for source in read if isinstance(source, Stream) for base in pipeline.inputs(source, Object)]
+        # What the same job fills is its staging table, or its own bookmark.
+        own = {
+            table.id,
+            *(written.id for job in jobs if isinstance(job, Task) for written in pipeline.after(job, Stored)),
+        }
+        return list(
+            {source.id: source for source in read if isinstance(source, Stored) and source.id not in own}.values()
+        )
+
+    @cached_property
+    def breaks(self) -> dict[str, list[Break]]:
+        """By job, its tables upstream first."""
+        found: dict[str, list[Break]] = {}
+        for table in map(self._pipeline.__getitem__, self._pipeline.rank):
+            if isinstance(table, Stored) and (first := next(self._breaks_into(table), None)):
+                found.setdefault(first.job.id, []).append(first)
+        return found
+
+    def _breaks_into(self, table: Stored) -> Iterator[Break]:
+        output = self.meter(table)
+        if output is None or len(output.rows) < thresholds.FEWEST_PAST_WRITES:
+            return
+        inputs = self.inputs(table)
+        metered = {source.id: meter for source in inputs if (meter := self.meter(source))}
+        unmetered = tuple(source for source in inputs if source.id not in metered)
+        compared = ((node, Comparison(meter, output)) for node, meter in metered.items())
+        drivers = {node: comparison for node, comparison in compared if comparison.drives_the_output()}
+        tasks = [task for task in self._pipeline.before(table, Task) if task.history.last_success]
+        job = tasks[0] if len(tasks) == 1 else table
+        if not drivers:
+            if inputs and not unmetered and (silence := _with_nothing_to_read(output, metered.values())):
+                yield Break(Shape.STOPPED, job, table, inputs[0], silence, ())
+            return
+        source = max(drivers, key=lambda node: sum(metered[node].rows.values()))
+        # A refresh rewrites rows whenever a joined table changes, so a dynamic table's extra rows prove nothing.
+        tests = {Shape.STOPPED: Comparison.stop, Shape.SHORT: Comparison.shortage}
+        tests |= {Shape.DOUBLED: Comparison.excess} if isinstance(table, Table) else {}
+        for shape, test in tests.items():
+            # If the output follows any one of them, that one fell or rose, and the job did not.
+            if all(map(test, drivers.values())) and (difference := test(drivers[source])):
+                yield Break(shape, job, table, self._pipeline[source], difference, unmetered)
+
+
+def _with_nothing_to_read(output: Meter, inputs: Iterable[Meter]) -> Difference | None:
+    """It has stopped, and its rows cannot have come from what it reads now. So it read something else before."""
+    first, last = min(output.rows), max(output.rows)
+    if any(meter.since > first or any(first <= hour <= last for hour in meter.rows) for meter in inputs):
+        return None
+    shortfall = find_shortfall(output.rows, output.through, 0.9)
+    return (
+        Difference(last, shortfall.onset, None, 0, 0, shortfall.expected) if shortfall and not shortfall.got else None
+    )

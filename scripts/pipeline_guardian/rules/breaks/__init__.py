@@ -1,0 +1,1 @@
+"""Tables that are late, short, doubled or emptied while nothing fails."""

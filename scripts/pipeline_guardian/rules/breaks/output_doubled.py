@@ -1,0 +1,80 @@
+"""OUTPUT_DOUBLED: its check, its recovery, and what must hold afterwards."""
+
+from pipeline_guardian.flow.meters import row_changes
+from pipeline_guardian.flow.steps import Shape
+from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.findings import Signal, Trait
+from pipeline_guardian.model.objects import Object, Table, Task
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.times import HOUR
+from pipeline_guardian.rules.advice.steps import DUPLICATES
+from pipeline_guardian.rules.breaks.shared import break_of, compared, explained_on_its_way, on_its_output, signal_of
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
+from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+
+
+def _doubled(job: Object, facts: Facts) -> Signal | None:
+    found = break_of(job, Shape.DOUBLED, facts)
+    if found is None or not isinstance(found.output, Table):
+        return None
+    difference = found.difference
+    extra = difference.got - difference.expected
+    # A table that a rerun rebuilt, or that was cleaned up since, has not kept them.
+    hours = [hour for hour in row_changes(found.output, facts.derived.writes) if hour.start >= difference.onset]
+    if 2 * sum(hour.removed or 0 for hour in hours) >= extra:
+        return None
+    state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"
+    signal = signal_of(found, compared(found), state, difference.onset + HOUR, facts)
+    return replace(signal, unknowns=("Whether they are duplicates, or a backfill that somebody meant.",))
+
+
+def _has_no_duplicates(context: InvariantContext) -> Answer:
+    graph = context.facts.pipeline.graph
+    for table in (context.facts.pipeline[node] for node in context.params.get("tables", []) if node in graph):
+        for counted in table.counts.duplicates if isinstance(table, Table) else ():
+            if (counted.checked_at or 0.0) > context.since:
+                evidence = f"{table.id} has {counted.count:,} duplicates"
+                return Broken(evidence) if counted.count else evidence
+    return None
+
+
+RULE = Rule(
+    Code.OUTPUT_DOUBLED,
+    (Task, Table),
+    _doubled,
+    stage=Stage.BREAKS,
+    source="row counts",
+    traits=Trait.FLOW_BROKE | Trait.MAY_DUPLICATE | Trait.NEEDS_A_COUNT,
+    explained_by=explained_on_its_way,
+    headline="delivers more rows than its input should bring",
+    meaning="Its table got 1.4 times or more of the rows that the same input used to bring, and has kept them. A run"
+    " that was repeated does that, and so does a join to a table with a repeated key.",
+    severity="high",
+    steps=(
+        RecoveryStep(
+            Phase.CHECK,
+            "Count the duplicates in the table that {name} fills.",
+            on_its_output(DUPLICATES),
+            risk="cost: it scans the table",
+            stop_if="There are none, and the extra rows were meant.",
+        ),
+        RecoveryStep(
+            Phase.CHANGE,
+            "Stop {name} from writing rows twice. Then clone its table as a backup, and delete the extra rows.",
+            on_its_output(DUPLICATES),
+            risk="loss: rows that are alike need not be duplicates, so delete by the table's key and keep the clone",
+            stop_if="The table has no key, and nothing tells the second copy of a row from the first.",
+        ),
+    ),
+    invariants=(
+        Invariant(
+            "extra_rows_removed",
+            "Its table holds each row once.",
+            on_its_output(DUPLICATES),
+            shown=_has_no_duplicates,
+            needs="a new count of the table's duplicates",
+            params=lambda finding, _: {"tables": [finding.signal.related[0]]},
+        ),
+    ),
+)

@@ -1,0 +1,154 @@
+"""ROWS_REMOVED: its check, its recovery, and what must hold afterwards."""
+
+from collections.abc import Iterator
+
+from pipeline_guardian.flow.meters import row_changes
+from pipeline_guardian.flow.missed_window import MissedWindow
+from pipeline_guardian.flow.removals import Removal, find_removal
+from pipeline_guardian.graph.links import EdgeRole
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.codes import Code
+from pipeline_guardian.model.evidence import Coverage
+from pipeline_guardian.model.failures import Cause
+from pipeline_guardian.model.findings import ChangeHint, Deadline, Finding, Severity, Signal, Trait
+from pipeline_guardian.model.objects import Table, Task
+from pipeline_guardian.model.statements import ADDS_NO_ROWS
+from pipeline_guardian.model.times import HOUR, iso
+from pipeline_guardian.model.uses import Relation, Use
+from pipeline_guardian.rules.advice.backfill_invariants import is_covered
+from pipeline_guardian.rules.advice.steps import WINDOW_COUNTS
+from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.rules.engine.rule import Candidates, FindingQuery, Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.rules.signals.causal_links import in_time
+from pipeline_guardian.sql.quoting import identifier, literal
+
+
+def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
+    """A purge that runs too seldom for the history to show another, and whose task has not changed just before."""
+    pipeline = facts.pipeline
+    for task in pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS):
+        statements = pipeline.statements_of(task)
+        purges = not statements or any(step.verb in ADDS_NO_ROWS and table.name in step.writes for step in statements)
+        ran_then = any(hour.succeeded and 0 <= removal.hour - hour.start <= HOUR for hour in task.history.hours)
+        ran_before = any(hour.succeeded and hour.start < removal.hour - HOUR for hour in task.history.hours)
+        if purges and ran_then and not ran_before:
+            return True
+    return False
+
+
+def _removed(table: Table, facts: Facts) -> Signal | None:
+    hours = row_changes(table, facts.derived.writes)
+    watched_since = table.volume.since or facts.evidence.coverage.get("query_history", Coverage()).since
+    removal = find_removal(hours, table.row_count, watched_since)
+    is_used = facts.pipeline.graph.degree[table.id] or table.last_read
+    if removal is None or not is_used or _is_purged_by_a_task(table, removal, facts):
+        return None
+    is_large = removal.share is not None and removal.share >= thresholds.REMOVED_SHARE
+    if not is_large and not 0 < removal.daily <= removal.rows:
+        return None
+    lost = f"{removal.rows:,} rows" + ("" if removal.share is None else f", {removal.share:.0%} of those that it held")
+    writers = facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS)
+    uses = [
+        Use(Relation.ITSELF, Domain.TABLE, table.name),
+        *(Use(Relation.FOLLOWS, Domain.TASK, task.name) for task in writers),
+    ]
+    in_that_hour = (
+        query
+        for query in facts.derived.writes.into(table.name)
+        if (query.ended or query.started or 0.0) // HOUR * HOUR == removal.hour
+    )
+    largest = max(in_that_hour, key=lambda query: query.deleted or 0, default=None)
+    is_all_of_it = largest is not None and (largest.deleted or 0) >= removal.rows
+    onset = (largest.started if largest and is_all_of_it else None) or removal.hour
+    when = f"at {iso(onset)}" if is_all_of_it else f"in the hour from {iso(onset)}"
+    undo_by = onset + table.retention if table.retention else None
+    return Signal(
+        Severity.HIGH if is_large else Severity.MEDIUM,
+        Cause.UNKNOWN,
+        f"it lost {lost}, {when}. It does not usually lose so many, and has not got them back.",
+        unknowns=("Whether somebody meant to remove them.",),
+        onset=onset,
+        deadline=Deadline(undo_by, f"Time Travel no longer has the rows of {table.id}") if undo_by else None,
+        related=(table.id,),
+        state=f"lost {lost}",
+        change_hint=ChangeHint(tuple(uses), removal.hour - HOUR, removal.hour + HOUR, is_proof=False),
+    )
+
+
+def _removed_above(finding: Finding, facts: Facts) -> Candidates:
+    """A table that is rebuilt from another, or mirrors its deletes, loses what that one lost."""
+    for source in facts.derived.steps.inputs(finding.subject):
+        above = facts.found(source, Trait.FLOW_BROKE)
+        yield above if above and in_time(above, finding) else None
+
+
+def _rows_before(finding: Finding, _: Facts) -> str:
+    table, moment = identifier(finding.subject.name), literal(iso((finding.signal.onset or 0.0) - 1))
+    return (
+        f"SELECT (SELECT COUNT(*) FROM {table} AT(TIMESTAMP => CAST({moment} AS TIMESTAMP_TZ))) AS rows_before,"
+        f" COUNT(*) AS rows_now FROM {table}"
+    )
+
+
+def _windows(finding: Finding, _: Facts) -> Iterator[MissedWindow]:
+    why = "Its rows were removed, and no later run puts them back."
+    yield MissedWindow(finding.subject, None, False, why, ((finding.signal.onset or 0.0) // HOUR + 1) * HOUR)
+
+
+_ROWS_BEFORE = FindingQuery(_rows_before)
+
+RULE = Rule(
+    Code.ROWS_REMOVED,
+    (Table,),
+    _removed,
+    stage=Stage.BREAKS,
+    source="row counts",
+    traits=Trait.FLOW_BROKE | Trait.LOSES_DATA,
+    explained_by=_removed_above,
+    windows=_windows,
+    headline="lost rows that it does not usually lose",
+    meaning="A DELETE, a TRUNCATE or a rebuild removed a tenth of the table, or more than it gets in a day, and the "
+    "rows"
+    " have not come back. A table that is emptied or purged again and again is healthy.",
+    severity="high from a tenth of the table; otherwise medium",
+    steps=(
+        RecoveryStep(
+            Phase.CHECK,
+            "Check that Time Travel still has the rows that {name} lost.",
+            _ROWS_BEFORE,
+            stop_if="It is refused because the time is past the retention. Then reload the rows from their source.",
+            origin_only=True,
+        ),
+        RecoveryStep(
+            Phase.CHANGE,
+            "Keep the lost rows of {name}: CLONE it under a new name, AT the time in the query, before its retention "
+            "ends.",
+            _ROWS_BEFORE,
+            risk="cost: the clone keeps those rows in storage until it is dropped",
+            stop_if="The rows were meant to go, as for an erasure request. Then no copy may be kept.",
+            urgent=True,
+            origin_only=True,
+        ),
+        RecoveryStep(
+            Phase.CHANGE,
+            "Insert into {name} the removed rows whose keys it lacks, from that clone or from their source. Do not "
+            "swap the"
+            " clone in, since it lacks the rows that came later.",
+            WINDOW_COUNTS,
+            risk="duplicates: a stream on the table passes the restored rows on as new",
+            stop_if="Some of the rows were meant to go, and the statement does not leave those out.",
+            origin_only=True,
+        ),
+    ),
+    invariants=(
+        Invariant(
+            "removed_rows_restored",
+            "The rows that it lost are back.",
+            WINDOW_COUNTS,
+            shown=lambda context: is_covered(context._replace(onset=None), [context.subject.id], context.since),
+            needs="row counts of the whole table and of its source",
+            settled_by_its_query=False,
+        ),
+    ),
+)

@@ -1,0 +1,118 @@
+"""A task that always succeeds, between two tables whose hourly row counts tell the story."""
+
+from tests.support.builders import HOUR, WHEN_FALSE, ago, changed, dynamic, query, refresh, run, table, task, view
+
+HOURS = range(10 * 24, 0, -1)
+APPEND = "INSERT INTO out SELECT * FROM src WHERE at > (SELECT MAX(at) FROM out)"
+
+
+def usual(hours_ago):
+    """A daily wave with some noise."""
+    return 1000 + 20 * abs(hours_ago % 24 - 12) + hours_ago * 7 % 50
+
+
+def counts(name, rows):
+    hours = ((hours_ago, rows(hours_ago)) for hours_ago in HOURS)
+    return [changed(hours_ago * HOUR, added, name) for hours_ago, added in hours if added]
+
+
+def since(hours, share, rows=usual):
+    return lambda hours_ago: round(rows(hours_ago) * (share if hours_ago <= hours else 1))
+
+
+def job(out, source=usual, sql=APPEND, ran=lambda hours_ago: {}, **columns):
+    """`ran` gives each run's columns, or None for an hour with no run."""
+    runs = [run("T", n * HOUR - 30, **more) for n in HOURS if (more := ran(n)) is not None]
+    return [task("T", sql, **columns), runs, counts("SRC", source), counts("OUT", out)]
+
+
+def nightly(hours_ago):
+    return sum(map(usual, range(hours_ago, hours_ago + 24))) * (hours_ago % 24 == 10)
+
+
+def daily_file(hours_ago):
+    return (50_000 + hours_ago * 13) * (hours_ago % 24 == 11)
+
+
+def loses(rows, *hours, left=100_000, added=usual, **columns):
+    removals = [changed(hours_ago * HOUR - 1, 0, "OUT", rows_removed=rows) for hours_ago in hours]
+    return [job(added), table("OUT", rows=left, **columns), removals]
+
+
+def refreshed(rows, lag="1 hour"):
+    history = [refresh("DT", n * HOUR, statistics={"numInsertedRows": rows(n)}) for n in HOURS]
+    return [dynamic("DT", lag=lag), history, counts("SRC", usual)]
+
+
+def built_outside(last):
+    text = "CREATE OR REPLACE TABLE out AS SELECT * FROM src"
+    builds = [query(text, n * HOUR, rows_inserted=9000, user_name="DBT") for n in HOURS if n % 6 == 0 and n >= last]
+    return [builds, table("OUT", last_altered=ago(last * HOUR)), counts("SRC", usual)]
+
+
+SKIPPED = {"state": "SKIPPED", "error": WHEN_FALSE}
+JOINED = "INSERT INTO out SELECT * FROM src JOIN other USING (id)"
+FROZEN = [view("V", "SELECT * FROM old"), table("OLD", last_altered=ago(900 * HOUR))]
+CASES = {
+    "OUTPUT_STOPPED": [
+        ("T high unknown", "it writes nothing", job(since(8, 0))),
+        ("T high unknown", "it always skips", job(since(8, 0), ran=lambda n: SKIPPED if n <= 8 else {})),
+        ("T high unknown", "two nights", job(since(40, 0, nightly))),
+        (
+            "T high unknown",
+            "a view on a frozen table",
+            [job(since(30, 0), sql="INSERT INTO out SELECT * FROM v"), FROZEN],
+        ),
+        (
+            "T high unknown",
+            "a new schedule",
+            job(
+                since(30, 0),
+                ran=lambda n: {} if n > 30 else None,
+                schedule="11000 MINUTE",
+                last_committed_on=ago(30 * HOUR),
+            ),
+        ),
+        ("DT high unknown", "a dynamic table", refreshed(since(8, 0))),
+        ("OUT high unknown", "an outside tool", built_outside(30)),
+        (None, "an outside tool that keeps up", built_outside(6)),
+        (None, "its source stopped", job(since(8, 0), since(8, 0))),
+        (None, "its source stopped just after", job(since(30, 0), since(28, 0))),
+        (None, "one of its sources stopped", [job(since(8, 0), since(8, 0), JOINED), counts("OTHER", usual)]),
+        (None, "the night has not come", job(nightly)),
+        (None, "it seldom finds a row", job(lambda n: 3 * (n in (200, 190, 150, 145, 110, 70)))),
+        (None, "it is not due", job(since(30, 0), ran=lambda n: {} if n > 30 else None, schedule="11000 MINUTE")),
+        (None, "its failure says why", job(since(8, 0), ran=lambda n: {"error": "Division by zero"} if n <= 8 else {})),
+        (None, "its output is unknown", job(lambda n: 0)),
+    ],
+    "OUTPUT_SHORT": [
+        ("T high unknown", "half", job(since(20, 0.5))),
+        ("T high unknown", "half for a day, and never made up", job(lambda n: usual(n) // (1 + (30 < n < 54)))),
+        ("DT high unknown", "a dynamic table", refreshed(since(20, 0.3))),
+        (None, "it always filters", job(lambda n: usual(n) // 20)),
+        (None, "its source fell too", job(since(20, 0.5), since(20, 0.5))),
+        (None, "it sums a source that grew", job(lambda n: 40, since(20, 3))),
+        (None, "it made them up", job(lambda n: {9: 7500}.get(n, usual(n) // (1 + (9 < n < 20))))),
+    ],
+    "OUTPUT_DOUBLED": [
+        ("T high unknown", "a join fans out", job(since(20, 2))),
+        ("T high unknown", "a rerun", job(lambda n: daily_file(n + 1) or daily_file(35) * (n == 25), daily_file)),
+        (None, "a nightly job", job(lambda n: daily_file(n + 1), daily_file)),
+        (None, "its source doubled", job(since(20, 2), since(20, 2))),
+        (None, "it sums a source that fell", job(lambda n: 40, since(20, 0.3))),
+        (None, "cleaned up", [job(since(20, 2)), changed(HOUR - 1, 0, "OUT", rows_removed=22_000)]),
+    ],
+    "ROWS_REMOVED": [
+        ("OUT high unknown", "two fifths", loses(60_000, 20)),
+        ("OUT medium unknown", "two days' rows", loses(55_000, 20, left=10**8)),
+        (
+            "OUT high unknown",
+            "only the statement shows it yet",
+            [job(usual), table("OUT", rows=5), query("TRUNCATE TABLE s.out", 10, rows_deleted=90_000)],
+        ),
+        (None, "a few rows", loses(300, 20)),
+        (None, "a nightly purge", loses(60_000, 20, 44, 68)),
+        (None, "put back", loses(60_000, 20, added=lambda n: usual(n) + 60_000 * (n == 15))),
+        (None, "duplicates cleaned up", loses(60_000, 20, added=lambda n: usual(n) + 60_000 * (n == 25))),
+    ],
+}

@@ -12,6 +12,7 @@ from tests.support.rule_cases import (
     deployments,
     dynamic_tables,
     feeds,
+    green,
     pipes,
     replay,
     review,
@@ -21,7 +22,7 @@ from tests.support.rule_cases import (
 )
 
 CASES = baselines.CASES | review.CASES | streams.CASES | tasks.CASES | dynamic_tables.CASES | pipes.CASES | replay.CASES
-CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES
+CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES | green.CASES
 
 
 @pytest.mark.parametrize(

@@ -405,6 +405,16 @@ MECHANISMS = (
         traits=Trait.SOURCE_WENT_QUIET | Trait.ON_AN_OLD_TABLE,
     ),
     Mechanism(
+        # After a DROP, CREATE IF NOT EXISTS is not harmless.
+        (*_NEW, Action.SWAP, Action.DROP_COLUMN, Action.HARMLESS),
+        Relation.ITSELF,
+        (),
+        "That discarded what was there, and raised no error.",
+        BY_CODE,
+        "Have the job change {object} in place, or leave it alone where it exists.",
+        traits=Trait.EMPTIED_BY_DDL,
+    ),
+    Mechanism(
         _NEW,
         Relation.SHARES_WITH,
         (),

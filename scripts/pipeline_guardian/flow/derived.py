@@ -14,11 +14,12 @@ from pipeline_guardian.graph.change_log import WORDS_OF_A_MOVE, ChangeLog
 from pipeline_guardian.graph.consumption import StreamUse, stream_uses
 from pipeline_guardian.graph.failing_statement import FailingStatement, failing_statement
 from pipeline_guardian.graph.lags import lag_setters, refreshed_on_demand
-from pipeline_guardian.graph.pipe_overlap import overlapping_pipes
+from pipeline_guardian.graph.pipe_overlap import overlapping_pipes, sibling_pipes
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.query_log import QueryLog, WriteLog
 from pipeline_guardian.graph.replay_safety import WriteStep, write_steps
 from pipeline_guardian.graph.role_tree import RoleTree
+from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.evidence import Evidence
@@ -100,6 +101,10 @@ class Derived:
         return ChangeLog(self.evidence.activity, self.pipeline, WORDS_OF_A_MOVE)
 
     @cached_property
+    def statements(self) -> StatementLog:
+        return StatementLog(self.evidence.activity.queries, self.pipeline)
+
+    @cached_property
     def role_tree(self) -> RoleTree:
         return RoleTree(self.evidence)
 
@@ -165,6 +170,10 @@ class Derived:
     @cached_property
     def overlapping_pipes(self) -> dict[str, Pipe]:
         return overlapping_pipes(self.pipeline, self.evidence.stage_urls)
+
+    @cached_property
+    def sibling_pipes(self) -> dict[str, Pipe]:
+        return sibling_pipes(self.pipeline, self.evidence.stage_urls)
 
     @cached_property
     def task_coverage(self) -> TaskCoverage:

@@ -1,4 +1,4 @@
-"""Which pipes watch the same files for one table."""
+"""Which pipes watch the same files."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,6 +7,9 @@ from pipeline_guardian.evidence.privacy.value_shapes import MASK
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Pipe, Table
+
+# Clones share a path, and would make the search quadratic.
+_MOST_COMPARED = 20
 
 
 def watched_path(pipe: Pipe, stage_urls: Mapping[Name, str]) -> str:
@@ -41,6 +44,22 @@ def overlapping_pipes(pipeline: Pipeline, stage_urls: Mapping[Name, str]) -> dic
                 partners.setdefault(nearest.id, pipe)
             enclosing.append((path, pipe))
     return partners
+
+
+def sibling_pipes(pipeline: Pipeline, stage_urls: Mapping[Name, str]) -> dict[str, Pipe]:
+    """For each pipe whose path also matches the folder of another table's pipe, that pipe."""
+    paths = ((watched_path(pipe, stage_urls), pipe) for pipe in pipeline.all(Pipe) if pipe.location)
+    siblings: dict[str, Pipe] = {}
+    enclosing: list[tuple[str, Pipe]] = []
+    for path, pipe in sorted((entry for entry in paths if MASK not in entry[0]), key=lambda entry: entry[0]):
+        while enclosing and not path.startswith(enclosing[-1][0]):
+            enclosing.pop()
+        for prefix, wider in enclosing[-_MOST_COMPARED:]:
+            if path[len(prefix) :][:1] not in ("", "/") and wider.target != pipe.target:
+                siblings.setdefault(wider.id, pipe)
+        if not path.endswith("/"):
+            enclosing.append((path, pipe))
+    return siblings
 
 
 def patterns_differ(pipe: Pipe, other: Pipe) -> bool:

@@ -108,6 +108,8 @@ class Trait(Flag):
     SHARES_A_PATH = auto()
     # The rows now go to the table that it is related to.
     ON_AN_OLD_TABLE = auto()
+    # A statement on the object itself discarded what it held.
+    EMPTIED_BY_DDL = auto()
     HAS_RIVAL_CONSUMERS = auto()
     # Nothing tells it when to refresh.
     HAS_NO_SCHEDULE = auto()

@@ -1,1 +1,1 @@
-"""Codes that SQL files show before anything has run."""
+"""Codes that definitions show, even before anything has run."""

@@ -40,7 +40,6 @@ class Derived:
         self._failing_statements: dict[tuple[str, Run], FailingStatement | None] = {}
         self.queries = QueryLog(evidence.activity.queries)
         self.writes = WriteLog(evidence.activity.queries)
-        self.steps = Steps(pipeline, self.writes)
         # The names in our sentences that are no node's, for pseudonyms to find.
         self.mentioned: set[Name] = set()
         # Likewise for the unquoted words of the user's statements that we print.
@@ -103,6 +102,10 @@ class Derived:
     @cached_property
     def statements(self) -> StatementLog:
         return StatementLog(self.evidence.activity.queries, self.pipeline)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.pipeline, self.statements)
 
     @cached_property
     def role_tree(self) -> RoleTree:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.query_log import WriteLog
+from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model.activity import Query
 from pipeline_guardian.model.history import RowChanges
 from pipeline_guardian.model.objects import DynamicTable, Loaded, Object, Pipe, Table, Task
@@ -22,14 +22,14 @@ class Meter(NamedTuple):
     through: Instant
 
 
-def meter_of(table: Object, pipeline: Pipeline, writes: WriteLog) -> Meter | None:
+def meter_of(table: Object, pipeline: Pipeline, statements: StatementLog) -> Meter | None:
     """None when nothing shows what it got."""
     if isinstance(table, DynamicTable):
         rows = {hour.start: hour.rows for hour in table.history.hours if hour.rows}
         return _meter(rows, rows, table.history.since, table.history.through) if rows else None
     if not isinstance(table, Table):
         return None
-    meter = _by_dml(table) or _by_loads(table, pipeline) or _by_statements(table, pipeline, writes)
+    meter = _by_dml(table) or _by_loads(table, pipeline) or _by_statements(table, pipeline, statements)
     if table.last_altered and table.seen_at:
         # The views run hours late, but no row has been written since LAST_ALTERED.
         meter = meter or Meter({}, {}, table.last_altered, table.last_altered)
@@ -64,9 +64,9 @@ def _by_loads(table: Table, pipeline: Pipeline) -> Meter | None:
     return _meter(rows, rows, since, min(history.through or 0.0 for history in histories)) if rows else None
 
 
-def _by_statements(table: Table, pipeline: Pipeline, writes: WriteLog) -> Meter | None:
+def _by_statements(table: Table, pipeline: Pipeline, statements: StatementLog) -> Meter | None:
     """A query history may be filtered, so it shows nothing past the last statement in it."""
-    queries = [] if pipeline.before(table, Task) else writes.into(table.name)
+    queries = [] if pipeline.before(table, Task) else statements.counted_writes(table)
     hours = _hours_of(queries)
     rows = {hour.start: hour.rows for hour in hours if hour.rows}
     ended = (queries[-1].ended or max(rows) + HOUR) if rows else None
@@ -84,9 +84,9 @@ def _hours_of(queries: Iterable[Query]) -> list[RowChanges]:
     return list(hours.values())
 
 
-def row_changes(table: Table, writes: WriteLog) -> list[RowChanges]:
+def row_changes(table: Table, statements: StatementLog) -> list[RowChanges]:
     """Its DML history, and its statements for the hours that the history lacks, oldest first."""
-    hours = {hour.start: hour for hour in _hours_of(writes.into(table.name))}
+    hours = {hour.start: hour for hour in _hours_of(statements.counted_writes(table))}
     for hour in table.volume.hours:
         stated = hours.get(hour.start, hour).removed
         hours[hour.start] = hour._replace(removed=max(hour.removed or 0, stated or 0))

@@ -10,10 +10,11 @@ from pipeline_guardian.flow.comparison import Comparison, Difference
 from pipeline_guardian.flow.meters import Meter, meter_of
 from pipeline_guardian.flow.shortfall import find_shortfall
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.query_log import WriteLog
+from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.activity import Query
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Stream, Table, Task
+from pipeline_guardian.sql.scanner import scan
 
 
 class Shape(Enum):
@@ -34,16 +35,16 @@ class Break(NamedTuple):
 
 
 class Steps:
-    def __init__(self, pipeline: Pipeline, writes: WriteLog) -> None:
-        self._pipeline, self._writes = pipeline, writes
-        self._meter = cache(lambda node: meter_of(pipeline[node], pipeline, writes))
+    def __init__(self, pipeline: Pipeline, statements: StatementLog) -> None:
+        self._pipeline, self._statements = pipeline, statements
+        self._meter = cache(lambda node: meter_of(pipeline[node], pipeline, statements))
 
     def meter(self, table: Object) -> Meter | None:
         return self._meter(table.id)
 
     def outside_write(self, table: Object) -> Query | None:
         """The last statement of the user who routinely fills a table that nothing in the graph does."""
-        queries = [] if self._pipeline.before(table, Object) else self._writes.into(table.name)
+        queries = [] if self._pipeline.before(table, Object) else self._statements.counted_writes(table)
         for user, count in Counter(query.context.user for query in queries).most_common(1):
             if user and count > 1:
                 return next(query for query in reversed(queries) if query.context.user == user)
@@ -55,7 +56,8 @@ class Steps:
         jobs: list[Object] = [table] if isinstance(table, DynamicTable) else list(pipeline.before(table, Task))
         read = [source for job in jobs for source in pipeline.inputs(job, Object)]
         if query := self.outside_write(table):
-            named = filter(None, map(pipeline.find, sorted(self._writes.read_by(query))))
+            script = scan(query.source or "", query.context.scope)
+            named = filter(None, map(pipeline.find, sorted({name for step in script for name in step.reads})))
             read += pipeline.behind_views(named, Object)
         read += [base for source in read if isinstance(source, Stream) for base in pipeline.inputs(source, Object)]
         # What the same job fills is its staging table, or its own bookmark.

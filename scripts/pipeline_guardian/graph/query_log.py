@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pipeline_guardian.model.activity import Query
 from pipeline_guardian.model.history import Run
-from pipeline_guardian.model.names import Name, parse_name, qualify
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement, Verb
 from pipeline_guardian.model.times import Instant
@@ -18,12 +17,6 @@ from pipeline_guardian.sql.scanner import scan
 # The group is the last part of the target's name, so that only statements about one table need to be parsed.
 _OPENS_A_WRITE = regex(
     r"(?:\s|--[^\n]*+|/\*.*?\*/)*+(?:INSERT(?:\s++OVERWRITE)?|MERGE|COPY)\s++INTO\s++(?:[^\s.(]*+\.)*+\"?([\w$]++)",
-    re.IGNORECASE | re.DOTALL,
-)
-_CHANGES_ROWS = regex(
-    r"(?:\s|--[^\n]*+|/\*.*?\*/)*+(?:(?:INSERT(?:\s++OVERWRITE)?|MERGE|COPY)\s++INTO|DELETE\s++FROM|UPDATE"
-    r"|TRUNCATE(?:\s++TABLE)?(?:\s++IF\s++EXISTS)?|CREATE\s++OR\s++REPLACE\s++(?:TRANSIENT\s++)?TABLE)"
-    r'\s++((?:"[^"]*+"|[\w$.]++)++)',
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -90,25 +83,6 @@ class WriteLog:
             if word := _target_word(query):
                 found[word].append(query)
         return found
-
-    @cached_property
-    def _by_table(self) -> dict[Name, list[Query]]:
-        found: dict[Name, dict[object, Query]] = defaultdict(dict)
-        for query in self._queries:
-            is_counted = (query.inserted or query.updated or query.deleted) and query.context.succeeded is not False
-            opening = _CHANGES_ROWS.match(query.source) if is_counted and query.source and query.started else None
-            if opening and (name := parse_name(opening[1])):
-                found[qualify(name, query.context.scope)][query.id or query] = query
-        return {
-            name: sorted(queries.values(), key=lambda query: query.started or 0.0) for name, queries in found.items()
-        }
-
-    def into(self, table: Name) -> list[Query]:
-        """The statements that changed its rows, whoever ran them, oldest first."""
-        return self._by_table.get(table, [])
-
-    def read_by(self, query: Query) -> set[Name]:
-        return {name for statement in self._scan(query.source or "", query.context.scope) for name in statement.reads}
 
     def _write_of(self, query: Query) -> CountedWrite | None:
         """None for any other statement, and where the columns do not show all that it may have changed."""

@@ -21,7 +21,7 @@ def _doubled(job: Object, facts: Facts) -> Signal | None:
     difference = found.difference
     extra = difference.got - difference.expected
     # A table that a rerun rebuilt, or that was cleaned up since, has not kept them.
-    hours = [hour for hour in row_changes(found.output, facts.derived.writes) if hour.start >= difference.onset]
+    hours = [hour for hour in row_changes(found.output, facts.derived.statements) if hour.start >= difference.onset]
     if 2 * sum(hour.removed or 0 for hour in hours) >= extra:
         return None
     state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"

@@ -38,7 +38,9 @@ def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
 
 
 def _removed(table: Table, facts: Facts) -> Signal | None:
-    hours = row_changes(table, facts.derived.writes)
+    if facts.found(table, Trait.EMPTIED_BY_DDL):
+        return None
+    hours = row_changes(table, facts.derived.statements)
     watched_since = table.volume.since or facts.evidence.coverage.get("query_history", Coverage()).since
     removal = find_removal(hours, table.row_count, watched_since)
     is_used = facts.pipeline.graph.degree[table.id] or table.last_read
@@ -55,7 +57,7 @@ def _removed(table: Table, facts: Facts) -> Signal | None:
     ]
     in_that_hour = (
         query
-        for query in facts.derived.writes.into(table.name)
+        for query in facts.derived.statements.counted_writes(table)
         if (query.ended or query.started or 0.0) // HOUR * HOUR == removal.hour
     )
     largest = max(in_that_hour, key=lambda query: query.deleted or 0, default=None)

@@ -225,7 +225,7 @@ def _shortfalls(finding: Finding, facts: Facts) -> Candidates:
     """They have the onset, and so the change. A flaw that keeps rows out belongs in their incident."""
     if finding.signal.state in (_WHEN, _NULL):
         fed = [finding.subject, *facts.pipeline.after(finding.subject, Table)]
-        found = found_on(fed, facts, Trait.WRITES_NOTHING, Trait.SOURCE_WENT_QUIET)
+        found = found_on(fed, facts, Trait.WRITES_NOTHING, Trait.FLOW_BROKE, Trait.SOURCE_WENT_QUIET)
         yield from (other for other in found if other and other.signal.cause is not Cause.UPSTREAM)
 
 

@@ -187,5 +187,5 @@ def test_many_objects_that_begin_to_time_out_together_are_one_incident():
 
 def test_a_fresh_incident_comes_before_an_old_one_of_its_severity():
     old = suspended("OLD", 100 * DAY, "SUSPENDED_DUE_TO_ERRORS", "INSERT INTO junk SELECT 1")
-    report = report_of(old, suspended("FRESH", HOUR / 6), broken(BAD_NUMBER))
+    report = report_of(old, suspended("FRESH", 1.5 * HOUR), broken(BAD_NUMBER))
     assert origins(report) == ["T", "FRESH", "OLD"]

@@ -5,9 +5,9 @@ import pytest
 from pipeline_guardian import analyze
 from pipeline_guardian.model import thresholds
 from tests.support.builders import DAY, HOUR, bundle, copy, dynamic, pipe, seen, status, stream, suspended
-from tests.support.threshold_cases import baselines, breaks, incidents, pipes, reasons, runs, severity
+from tests.support.threshold_cases import baselines, breaks, dormancy, incidents, pipes, reasons, runs, severity
 
-SIDES = runs.SIDES | pipes.SIDES | baselines.SIDES | breaks.SIDES | incidents.SIDES | reasons.SIDES
+SIDES = runs.SIDES | pipes.SIDES | baselines.SIDES | breaks.SIDES | dormancy.SIDES | incidents.SIDES | reasons.SIDES
 NAMES = [name for name in vars(thresholds) if name.isupper() and name not in ("MINUTE", "HOUR", "DAY")]
 
 

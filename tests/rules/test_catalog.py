@@ -10,6 +10,7 @@ from tests.support.rule_cases import (
     baselines,
     breaks,
     deployments,
+    dormancy,
     dynamic_tables,
     feeds,
     green,
@@ -22,7 +23,7 @@ from tests.support.rule_cases import (
 )
 
 CASES = baselines.CASES | review.CASES | streams.CASES | tasks.CASES | dynamic_tables.CASES | pipes.CASES | replay.CASES
-CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES | green.CASES
+CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES | green.CASES | dormancy.CASES
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ RETIRED = suspended("C", 100 * DAY, sql=FROM_A_STREAM)
     [
         (80, [RETIRED], "low"),
         (80, [task("ELSEWHERE")], "low"),
-        (80, [RETIRED, LOADER], "medium"),
+        (80, [RETIRED, LOADER], "low"),
         (20, [RETIRED], "critical"),
         (80, [], "critical"),
         (80, [task("HIDDEN", "CALL p()")], "critical"),

@@ -49,7 +49,7 @@ def inspect(
     with readable_errors():
         chosen = replace(read_settings(settings), keep_every_run=True)
         facts = examine(read_evidence(document, as_of, chosen), chosen)
-    pipeline, key = facts.pipeline, run or (name if names_a_run(name) else None)
+    pipeline, key = facts.dormancy.whole, run or (name if names_a_run(name) else None)
     found = _find_run(pipeline, key) if key else None
     if key and found is None:
         raise EvidenceError(f"no run in the evidence has the id {key!r}. Include QUERY_ID and RUN_ID in the history.")

@@ -80,7 +80,7 @@ def _analyze(facts: Facts) -> _Analysis:
 
 
 def build_report(facts: Facts, earlier_report: Report | None) -> Report:
-    evidence, pipeline = facts.evidence, facts.pipeline
+    evidence, pipeline, every_edge = facts.evidence, facts.pipeline, facts.dormancy.whole.graph.edges
     findings, muted, incidents, finder, missed, recovery = analysis = _analyze(facts)
     chains = Chains(pipeline, incidents)
     previous = PreviousReport(earlier_report, facts) if earlier_report else None
@@ -116,11 +116,9 @@ def build_report(facts: Facts, earlier_report: Report | None) -> Report:
         causal_chains=[_chain(chain, codes, facts) for chain in chains.listed],
         chains_condensed=chains.condensed,
         node_count=len(pipeline.graph),
-        edge_count=pipeline.graph.number_of_edges(),
+        edge_count=len(every_edge),
         nodes=[node_entry(pipeline[node], list(codes[node]), with_runs=node in involved) for node in pipeline.graph],
-        edges=[
-            EdgeEntry(source, target, sorted(edge["via"])) for source, target, edge in pipeline.graph.edges(data=True)
-        ],
+        edges=[EdgeEntry(source, target, sorted(edge["via"])) for source, target, edge in every_edge(data=True)],
         dangling_edges=[EdgeEnds(source, target) for source, target in pipeline.dangling],
         collector_ingestion=_ingestion(evidence, partial=any(gap.fails_gate for gap in listed_gaps)),
         limitations=list(_LIMITATIONS),
@@ -228,6 +226,7 @@ def _incident(
         missed_windows=missed.entries(incident),
         missed_window_count=len(missed.of(incident)),
         timeline=timeline(incident, matched_changes, finder, facts),
+        dormant=facts.why_dormant(origin) or UNSET,
         model_file=model.file if model and model.file else UNSET,
     )
 

@@ -12,16 +12,18 @@ from networkx.utils import UnionFind
 
 from pipeline_guardian.changes.dropped import undrop_for
 from pipeline_guardian.changes.matcher import ChangeMatcher, MatchedChange, statement_of
+from pipeline_guardian.flow.dormancy import has_only_failed
 from pipeline_guardian.incidents.affected import AffectedObjects, DownstreamIndex
 from pipeline_guardian.incidents.shared_causes import NEEDS_A_CROWD, NEEDS_TIMING, Resource, resources
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.findings import Deadline, Finding, Severity
+from pipeline_guardian.model.findings import Deadline, Finding, Severity, Trait
+from pipeline_guardian.model.objects import Pipe, Runner
 from pipeline_guardian.model.projects import Place
 from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
-from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
+from pipeline_guardian.rules.engine.facts import Facts
 
 
 def finding_id(finding: Finding) -> str:
@@ -58,6 +60,17 @@ class Incident(Struct):
 
 
 def find_incidents(findings: list[Finding], facts: Facts, matcher: ChangeMatcher) -> list[Incident]:
+    """What is dormant neither joins nor explains what is live, and comes after it."""
+    live = [finding for finding in findings if finding.subject.id not in facts.dormancy.reasons]
+    dormant = [finding for finding in findings if facts.why_dormant(finding)]
+    warnings = [finding for finding in findings if Trait.IS_ABOUT_THE_DORMANT in finding.traits]
+    parts = (live, dormant, warnings)
+    incidents = [incident for part in parts if part for incident in _grouped(part, facts, matcher)]
+    # Ranking reads the whole query history, which one incident does not need.
+    return sorted(incidents, key=lambda incident: _urgency(incident, facts)) if len(incidents) > 1 else incidents
+
+
+def _grouped(findings: list[Finding], facts: Facts, matcher: ChangeMatcher) -> list[Incident]:
     groups = UnionFind(findings)
     causes = _join_by_cause(findings, groups, facts)
     roots = [finding for finding in findings if finding not in causes]
@@ -69,8 +82,7 @@ def find_incidents(findings: list[Finding], facts: Facts, matcher: ChangeMatcher
     for finding in findings:
         members[groups[finding]].append(finding)
     downstream = DownstreamIndex(facts.pipeline, {finding.subject.id for finding in findings})
-    incidents = [_incident(group, causes, shared, changed, downstream, facts, matcher) for group in members.values()]
-    return sorted(incidents, key=lambda incident: _urgency(incident, facts))
+    return [_incident(group, causes, shared, changed, downstream, facts, matcher) for group in members.values()]
 
 
 def _join_by_cause(findings: list[Finding], groups: "UnionFind[Finding]", facts: Facts) -> dict[Finding, Finding]:
@@ -184,17 +196,34 @@ def _incident(
     origin = ordered[0]
     links = {finding: explained_by[finding] for finding in group if finding in explained_by}
     affected = downstream.below({finding.subject.id for finding in group}, but=origin.subject.id)
-    undrop = undrop_for(top) if (top := matcher.likeliest(origin)) else None
+    undrop = undrop_for(top) if (top := matcher.likeliest(origin)) and not facts.why_dormant(origin) else None
     key = f"i-{short_hash(origin.code, origin.subject.id)}"
     return Incident(key, ordered, links, shared.get(origin), affected, undrop.deadline if undrop else None)
 
 
-def _urgency(incident: Incident, facts: Facts) -> tuple[int, float, bool, int, float, int]:
-    deadline, now = incident.deadline(facts.now), facts.now or 0.0
+def _urgency(incident: Incident, facts: Facts) -> tuple[float, ...]:
+    """By what is being lost now. Among the high and the critical, that counts for more than the severity."""
+    deadline, now, origin = incident.deadline(facts.now), facts.now or 0.0, incident.origin.subject
     # A loss that can still be prevented comes before one that has happened.
     pressing = deadline.at if deadline and 0 < deadline.at - now < thresholds.URGENT else math.inf
-    rank = facts.pipeline.rank[incident.origin.subject.id]
-    # What has been wrong for weeks with nothing new to show for it is not what somebody is looking for now.
-    onsets = [finding.signal.onset for finding in incident.findings if finding.signal.onset]
-    is_old = bool(onsets) and is_long_ago(max(onsets), facts)
-    return -incident.severity, pressing, is_old, -incident.affected.count, incident.onset or math.inf, rank
+    can_wait, read = pressing == math.inf, facts.dormancy.read()
+    is_unread = read is not None and not any(finding.subject.id in read for finding in incident.findings)
+    return (
+        facts.why_dormant(incident.origin) is not None,
+        -min(incident.severity, Severity.HIGH),
+        origin.id in facts.dormancy.reasons,
+        can_wait and _is_old(incident, now),
+        can_wait and is_unread,
+        -incident.severity,
+        pressing,
+        -incident.affected.count,
+        incident.onset or math.inf,
+        facts.pipeline.rank[origin.id],
+    )
+
+
+def _is_old(incident: Incident, now: Instant) -> bool:
+    """What has been wrong for days with nothing new to show for it is not what somebody is looking for now."""
+    origin, onsets = incident.origin.subject, [finding.signal.onset for finding in incident.findings]
+    has_always_failed = isinstance(origin, Runner | Pipe) and has_only_failed(origin)
+    return has_always_failed or now - max(filter(None, onsets), default=now) >= thresholds.SETTLED

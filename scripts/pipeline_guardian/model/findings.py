@@ -111,6 +111,8 @@ class Trait(Flag):
     # A statement on the object itself discarded what it held.
     EMPTIED_BY_DDL = auto()
     HAS_RIVAL_CONSUMERS = auto()
+    # It warns of what a dormant object could do to live ones, so it keeps its severity.
+    IS_ABOUT_THE_DORMANT = auto()
     # Nothing tells it when to refresh.
     HAS_NO_SCHEDULE = auto()
     WRITES_NOTHING = auto()

@@ -13,6 +13,25 @@ PIPE_REFRESH_REACH = 7 * DAY
 # With the default extension of 14 days, a stream this far from staleness was advanced within the last day.
 JUST_ADVANCED = 13 * DAY
 
+# --- What is live, and what is dormant
+
+# A fault that has lasted a working week is not news. A week of history can show that much.
+SETTLED = 5 * DAY
+# Fewer failures than this may be a job that seldom runs, and that somebody is about to miss.
+FAILURES_TO_BE_A_HABIT = 3
+# A job can be off for a holiday or a release freeze. Past this, its streams have gone stale and nobody has minded.
+LEFT_OFF = 14 * DAY
+# Reads of fewer objects than this may be one person looking into the fault.
+READ_OBJECTS_TO_KNOW_READERS = 3
+# A query history that is shorter than a weekend can miss every reader.
+READS_WATCHED_FOR = 60 * HOUR
+# With fewer jobs at work than this, the evidence was picked to ask about the one that is not.
+WORKING_JOBS_TO_BE_AN_ACCOUNT = 3
+# A file that is sent again may have lost its bad rows, but keeps this share.
+RESENT_SHARE = 0.99
+# Two files with unlike names are taken for one only if an equal row count is this unlikely by chance.
+ODDS_AGAINST_AN_EQUAL_COUNT = 100
+
 # --- Tasks
 
 # A run is stuck once it has lasted this many times its longest success,

@@ -73,7 +73,7 @@ _LIMITS = (
 def render_brief(report: Report, how_to_ask: HowToAsk = _AS_COMMANDS) -> str:
     index = Index(report)
     has_a_runbook = any(step.runbook for step in report.ordered_recovery)
-    most_bytes = _FOR_ONE_INCIDENT if len(report.incidents) == 1 and not has_a_runbook else _FOR_ANY_REPORT
+    most_bytes = _FOR_ONE_INCIDENT if len(index.unfolded) == 1 and not has_a_runbook else _FOR_ANY_REPORT
     for limits in _LIMITS:
         brief = "\n".join(_Brief(index, limits, how_to_ask).lines()) + "\n"
         if len(brief.encode()) <= most_bytes:
@@ -87,7 +87,11 @@ class _Brief:
 
     def _cut(self, text: str) -> str:
         data, most = plain(text).encode(), self._limits.text
-        return data.decode() if len(data) <= most else data[:most].decode(errors="ignore") + "…"
+        if len(data) <= most:
+            return data.decode()
+        # The first part of a name could be the whole of another's.
+        kept = data[: most + 1].decode(errors="ignore")
+        return (kept.rpartition(" ")[0] or kept[:-1]) + "…"
 
     def _data(self, text: str) -> str:
         return code(self._cut(text))
@@ -102,15 +106,17 @@ class _Brief:
     def lines(self) -> Iterator[str]:
         report, index, most = self._report, self._index, self._limits.incidents
         yield f"# Verdict: {report.verdict}"
-        yield from filter(None, [index.warning(), index.headline() if len(report.incidents) != 1 else None])
-        views = [IncidentView(index, incident) for incident in report.incidents[:most]]
+        yield from filter(None, [index.warning(), index.short_headline() if len(index.unfolded) != 1 else None])
+        views = [IncidentView(index, incident) for incident in index.unfolded[:most]]
         for view in views:
             yield from self._incident(view, is_first=view is views[0])
-        rest = report.incidents[most:]
+        rest = index.unfolded[most:]
         yield from ["", "## Other incidents"] if rest else ()
         for incident in rest[:most]:
             yield f"- {incident.severity} at {self._data(incident.origin)}: {self._ask.incident.format(incident.id)}"
         yield from self._more(len(rest), most, "incident", self._ask.object)
+        if dormant := index.dormant_line():
+            yield from ("", f"{self._prose(dormant)} Leave them as they are. {self._ask.every_gap} says why.")
         relevant = [gap for view in views for gap in view.incident.gaps] if views else report.evidence_gaps
         gaps = list(dict.fromkeys(relevant))[: self._limits.gaps]
         yield from ["", "## Not checked"] if report.evidence_gaps else ()

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec import UNSET
+
+from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.reports.diagnosis import (
     AffectedTable,
     FindingEntry,
@@ -88,6 +91,30 @@ class Index:
         steps = reversed(self.report.ordered_recovery)
         return {(step.code, step.node_id): step for step in steps if step.requires_approval}
 
+    @cached_property
+    def folded(self) -> list[IncidentEntry]:
+        """The dormant incidents that a short view gives one line. Where they are all there is to ask about, none."""
+        report = self.report
+        dormant = [incident for incident in report.incidents if incident.dormant]
+        is_narrowed = report.incidents_left_out is not UNSET
+        shows_other_work = not is_narrowed and any(entry.state == "no_signal" for entry in report.pipelines)
+        return dormant if shows_other_work or len(dormant) < len(report.incidents) else []
+
+    @cached_property
+    def unfolded(self) -> list[IncidentEntry]:
+        return [incident for incident in self.report.incidents if not (incident.dormant and self.folded)]
+
+    def dormant_line(self) -> str | None:
+        nodes = {self.findings[key].node_id: None for incident in self.folded for key in incident.findings}
+        if not nodes:
+            return None
+        first = next(iter(nodes))
+        return f"Dormant: {first}" + (f" and {quantity(len(nodes) - 1, 'more object')}." if len(nodes) > 1 else ".")
+
+    def schemas_outside(self, database: str) -> set[str]:
+        names = (name_as_given(node.id) for node in self.report.nodes if not node.id.startswith(f"{database}."))
+        return {name[1] for name in names if len(name) == 3}
+
     def findings_of(self, incident: IncidentEntry) -> list[FindingEntry]:
         """The first is its origin."""
         return [self.findings[key] for key in incident.findings]
@@ -117,6 +144,16 @@ class Index:
     def as_of(self) -> str:
         now = self.report.observed_at
         return f"As of {at_time(now)}" if now else "The evidence has no time"
+
+    def short_headline(self) -> str:
+        """For a view that folds the dormant incidents."""
+        if not self.folded:
+            return self.headline()
+        objects = quantity(self.report.node_count, "object")
+        if not self.unfolded:
+            return f"No rule matched on anything live in {objects}. That is not proof of health."
+        findings = quantity(sum(len(incident.findings) for incident in self.unfolded), "finding")
+        return f"{quantity(len(self.unfolded), 'incident')}, {findings} in {objects}."
 
     def headline(self) -> str:
         report = self.report

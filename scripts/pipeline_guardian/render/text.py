@@ -33,9 +33,9 @@ def render_text(report: Report, width: int = 80, *, with_sql: bool = False) -> T
     page, index = Page(width), Index(report)
     if warning := index.warning():
         page.line(warning, "bold yellow")
-    incidents = report.incidents
+    incidents = index.unfolded
     if len(incidents) != 1:
-        page.line(index.headline(), "bold")
+        page.line(index.short_headline(), "bold")
     # What fails the gate comes first, and is shown however little room there is.
     told = dict.fromkeys(report.evidence_gaps[: 1 if warning else 0])
     for gap in told:
@@ -51,9 +51,11 @@ def render_text(report: Report, width: int = 80, *, with_sql: bool = False) -> T
         page.bullets("Not checked", gaps, "  - ")
         told |= dict.fromkeys(gaps)
     page.blank()
+    if dormant := index.dormant_line():
+        page.line(dormant, "dim")
     untold = len(report.evidence_gaps) - len(told)
     more = f", and {quantity(untold, 'more gap' if told else 'gap')} in the evidence" if untold else ""
-    details = f" --details shows everything{more}." if incidents or untold else ""
+    details = f" --details shows everything{more}." if report.incidents or untold else ""
     page.line(" ".join([f"{index.as_of()}. Nothing was changed.{details}", *index.asides()]), "dim")
     return page.text
 
@@ -84,9 +86,10 @@ class _Screen:
         self, view: IncidentView, index: Index, page: Page, limits: _Limits, told: dict[str, None], *, with_sql: bool
     ) -> None:
         self._view, self._index, self.page, self._limits = view, index, page, limits
-        # The title names the database, so the lines below it need not.
+        # The title names the database, so the lines below it need not, unless another has a schema of that name.
         database = view.incident.origin.partition(".")[0]
-        self._database = regex(rf'(?<![\w$."]){re.escape(database)}\.(?=[\w$]+\.[\w$"])')
+        self._database = regex(rf'(?<![\w$."]){re.escape(database)}\.(?=([\w$]+)\.[\w$"])')
+        self._schemas_elsewhere = index.schemas_outside(database)
         self.gaps = [gap for gap in view.incident.gaps if gap not in told][: limits.gaps]
         self._opening()
         self._broken()
@@ -98,7 +101,7 @@ class _Screen:
             page.line(gap, "dim", "Unknown  " if not number else " " * 9)
 
     def _short(self, text: str) -> str:
-        return self._database.sub("", text)
+        return self._database.sub(lambda found: found[0] if found[1] in self._schemas_elsewhere else "", text)
 
     def _opening(self) -> None:
         page, view, incident = self.page, self._view, self._view.incident

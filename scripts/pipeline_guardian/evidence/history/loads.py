@@ -8,6 +8,7 @@ from pipeline_guardian.evidence.batches import Batch, ColumnReader, named_tuples
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.load_faults import load_fault
 from pipeline_guardian.evidence.history.raw_history import RawHistory, rolled_hours
+from pipeline_guardian.evidence.history.resent_files import resent
 from pipeline_guardian.evidence.history.summaries import load_order
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import safe_paths
@@ -93,6 +94,7 @@ class FileLoads:
         for tries in (_distinct(listed) for listed in by_file.values() if listed):
             distinct += tries
             repeats += self._compare(tries)
+        self.mended.update(resent(distinct))
         for load in distinct:
             if load.pipe:
                 self.pipes[load.pipe].items.append(load)

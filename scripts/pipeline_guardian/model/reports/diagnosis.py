@@ -117,6 +117,8 @@ class IncidentEntry(Struct, kw_only=True):
     broken_alerts: list[NodeId] | UnsetType = UNSET
     # Only when `changes` is empty: whether none fits, or none could be checked.
     why_no_change: Text | UnsetType = UNSET
+    # Only when its objects are dormant: why its origin is taken to be so.
+    dormant: Sentence | UnsetType = UNSET
 
 
 class Location(Struct):

@@ -10,7 +10,7 @@ from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import LAG_WITHIN_TARGET, NOT_SUSPENDED, REFRESH_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_its_row
-from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
+from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with
 from pipeline_guardian.rules.signals.current_failure import (
@@ -40,12 +40,7 @@ def _suspended(table: DynamicTable, facts: Facts) -> Signal | None:
     if not table.suspended:
         return None
     cause, since, reason = _suspension_cause(table, facts), table.suspended_on, table.suspended_reason or ""
-    unused = is_long_ago(since, facts) and table.id not in facts.derived.feeds_live
-    severity = Severity.HIGH
-    if (unused and "ERRORS" not in reason and cause is not Cause.AUTO_SUSPENDED) or table.scheduler_disabled:
-        severity = Severity.LOW
-    elif unused or "CLONED" in reason:
-        severity = Severity.MEDIUM
+    severity = Severity.LOW if table.scheduler_disabled else Severity.MEDIUM if "CLONED" in reason else Severity.HIGH
     evidence = "it is suspended" + (f", since {iso(since)}" if since else "")
     evidence += f" ({reason})." if reason.removeprefix("UPSTREAM_") in _REASONS else "."
     unknowns = ("Why it was suspended: DYNAMIC_TABLE_GRAPH_HISTORY() says.",) if cause is Cause.UNKNOWN else ()
@@ -68,7 +63,7 @@ RULE = Rule(
     explained_by=_explained_by,
     headline="is suspended",
     meaning="The dynamic table is suspended. Suspension cascades, and resuming the first revives its followers.",
-    severity="high; medium for a clone; low if suspended by hand over 30 days ago and it feeds nothing live",
+    severity="high; medium for a clone in use; low if it is dormant, or its scheduler is disabled",
     steps=(
         RecoveryStep(
             Phase.CHECK, "Read when {name} was suspended, and how old its data is.", queries.show, when=lacks_its_row

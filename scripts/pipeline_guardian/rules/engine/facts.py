@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pipeline_guardian.flow.data_age import DataAge, data_ages
 from pipeline_guardian.flow.derived import Derived
+from pipeline_guardian.flow.dormancy import Dormancy
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.outages import Outages
 from pipeline_guardian.model.codes import Code
@@ -12,7 +13,6 @@ from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import Object, Pipe, Task
 from pipeline_guardian.model.settings import Settings
-from pipeline_guardian.model.times import Instant
 
 # An error says more than the suspension that followed it.
 _ERRORS_FIRST = Trait.CARRIES_AN_ERROR
@@ -43,7 +43,10 @@ class Findings:
 
 
 class Facts:
-    def __init__(self, derived: Derived, settings: Settings, findings: Findings) -> None:
+    def __init__(
+        self, derived: Derived, settings: Settings, findings: Findings, dormancy: Dormancy | None = None
+    ) -> None:
+        self.dormancy = dormancy or Dormancy(derived.pipeline)
         self.derived = derived
         self.evidence, self.pipeline, self.now = derived.evidence, derived.pipeline, derived.now
         self.mention = derived.mention
@@ -66,6 +69,11 @@ class Facts:
         """The object's finding with the first of these codes or traits that it has."""
         return next((finding for code_or_trait in wanted for finding in self.all_found(subject, code_or_trait)), None)
 
+    def why_dormant(self, finding: Finding) -> str | None:
+        """None for a finding that is live."""
+        reason = self.dormancy.reasons.get(finding.subject.id)
+        return reason if reason and Trait.IS_ABOUT_THE_DORMANT not in finding.traits else None
+
     def stops_above(self, subject: Object) -> list[Finding]:
         """The earliest stops upstream of it."""
         return [arrival.stop for arrival in self.outages.reaching(subject.id)]
@@ -81,10 +89,6 @@ class Facts:
     def remark(self, problem: str, remedy: str, subject: Object) -> None:
         """For a doubt that fails no gate. What a rule cannot do without belongs in its `needs`."""
         self.gaps.append(remark(problem, remedy, subject.id))
-
-
-def is_long_ago(moment: Instant | None, facts: Facts) -> bool:
-    return bool(moment and facts.now and facts.now - moment > facts.settings.thresholds.retired_after)
 
 
 def listing(objects: Iterable[Object]) -> str:

@@ -127,7 +127,7 @@ class Stage(IntEnum):
 
     # What an object's own rows show.
     STATES = auto()
-    # Failures, which weigh less on an object that is retired.
+    # The failures of tasks, which may follow from those states.
     FAILURES = auto()
     # What those errors reveal.
     REVEALED = auto()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pipeline_guardian.flow.derived import Derived
+from pipeline_guardian.flow.dormancy import Dormancy
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
@@ -14,7 +15,7 @@ from pipeline_guardian.rules.engine.facts import Facts, Findings
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 
 
-def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule]) -> Facts:
+def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule], dormancy: Dormancy | None = None) -> Facts:
     """Neither the findings nor the gaps depend on the order of `rules`."""
     pipeline = derived.pipeline
     replicas = [runner for runner in pipeline.all(Runner) if runner.replica]
@@ -25,19 +26,29 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule]) -> Fa
     for stage in Stage:
         earlier = Findings(derived, found)
         for rule in (rule for rule in rules if rule.stage is stage):
-            facts = Facts(derived, settings, earlier)
-            found[rule.code] = [
+            facts = Facts(derived, settings, earlier, dormancy)
+            findings = [
                 _finding(rule, subject, signal)
                 for subject in subjects
                 if isinstance(subject, rule.on) and (signal := rule.check(subject, facts))
             ]
-            gaps[rule.code] = [*facts.gaps, *_unmet_needs(rule, subjects, found[rule.code], facts)]
-    facts = Facts(derived, settings, Findings(derived, found))
+            gaps[rule.code] = [*facts.gaps, *_unmet_needs(rule, subjects, findings, facts)]
+            found[rule.code] = [_lowered_if_dormant(finding, facts) for finding in findings]
+    facts = Facts(derived, settings, Findings(derived, found), dormancy)
     for replica in replicas:
         problem = "These are replicas, which do not run until a failover, so they were not judged"
         facts.remark(problem, "Collect from the primary account.", replica)
     facts.gaps += (gap for code in Code for gap in gaps.get(code, ()))
     return facts
+
+
+def _lowered_if_dormant(finding: Finding, facts: Facts) -> Finding:
+    """Nothing waits for a dormant object, so it starves nothing and has no deadline."""
+    if (reason := facts.why_dormant(finding)) is None:
+        return finding
+    evidence = f"{finding.signal.evidence} {reason}"
+    signal = replace(finding.signal, severity=Severity.LOW, evidence=evidence, stopped=False, deadline=None)
+    return replace(finding, signal=signal)
 
 
 def _unmet_needs(rule: Rule, subjects: list[Object], findings: list[Finding], facts: Facts) -> Iterator[Gap]:

@@ -1,15 +1,13 @@
-"""Who consumes a stream, whether anybody still does, and where a read of it commits before the work is done."""
+"""Who consumes a stream, and where a read of it commits before the work is done."""
 
 from typing import NamedTuple
 
-from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.graph.consumption import streams_advanced_by
 from pipeline_guardian.graph.replay_safety import can_fail
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Stream, Task
 from pipeline_guardian.model.statements import IS_DDL, Statement, Verb
-from pipeline_guardian.model.times import latest
-from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
+from pipeline_guardian.rules.engine.facts import Facts
 
 _MOST_READS = 50
 
@@ -81,21 +79,3 @@ def possible_consumers(stream: Stream, facts: Facts) -> list[Task]:
     use, bodies = facts.derived.uses[stream.id], facts.pipeline.bodies
     hidden = [task for task in use.readers if task.id not in bodies or not bodies[task.id].visible]
     return use.consumers + hidden
-
-
-def _has_long_been_idle(task: Task, facts: Facts) -> bool:
-    root, runs = facts.pipeline.root_of(task), task.history.recent
-    last_active = latest(task.suspended_on, root.suspended_on, task.created_on, runs[-1].at if runs else None)
-    return not is_live(task, facts.pipeline) and is_long_ago(last_active, facts)
-
-
-def is_abandoned(stream: Stream, facts: Facts) -> bool:
-    """Stale for long, and nothing that runs depends on it. Without the tasks' SQL, that cannot be known."""
-    derived, readers = facts.derived, facts.derived.uses[stream.id].readers
-    may_have_unseen_readers = not facts.pipeline.bodies or stream.name[:-2] in derived.databases_with_hidden_sql
-    return (
-        is_long_ago(stream.stale_after, facts)
-        and stream.id not in derived.feeds_live
-        and all(_has_long_been_idle(task, facts) for task in readers)
-        and (bool(readers) or not may_have_unseen_readers)
-    )

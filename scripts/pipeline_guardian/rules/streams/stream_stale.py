@@ -1,13 +1,12 @@
 """STREAM_STALE: its check, its recovery, and what must hold afterwards."""
 
 from pipeline_guardian.flow.last_reads import last_read
-from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
-from pipeline_guardian.model.objects import Object, Stream
+from pipeline_guardian.model.objects import Stream
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.rules.advice import queries
@@ -18,7 +17,6 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.current_failure import source_is_newer, streams_blamed
-from pipeline_guardian.rules.signals.streams import is_abandoned
 
 _STALE_CAUSES = (Cause.STREAM_STALE, Cause.SOURCE_REPLACED)
 
@@ -45,11 +43,10 @@ def _stale(stream: Stream, facts: Facts) -> Signal | None:
     replaced |= Cause.SOURCE_REPLACED in (error and error.signal.cause, stated and stated.cause)
     named_by = None if stream.stale else error
     onset = stream.stale_after if expired else error.signal.onset if error else None
-    is_unused = not error and is_abandoned(stream, facts)
     return Signal(
-        _severity_unused(stream, facts) if is_unused else Severity.CRITICAL,
+        Severity.CRITICAL,
         Cause.SOURCE_REPLACED if replaced else Cause.STREAM_STALE,
-        _evidence(stream, named_by, expired=expired) + (" Nothing that runs depends on it." if is_unused else ""),
+        _evidence(stream, named_by, expired=expired),
         Confidence.OBSERVED,
         unknowns=("How many changes were never read.",),
         onset=onset,
@@ -58,13 +55,6 @@ def _stale(stream: Stream, facts: Facts) -> Signal | None:
         stopped_at=onset,
         source="task_history" if named_by else "streams",
     )
-
-
-def _severity_unused(stream: Stream, facts: Facts) -> Severity:
-    """Changes to a source that is still loaded may be wanted by a reader outside Snowflake."""
-    pipeline = facts.pipeline
-    writers = (obj for source in pipeline.inputs(stream, Object) for obj in (source, *pipeline.before(source, Object)))
-    return Severity.MEDIUM if any(is_live(writer, pipeline) for writer in writers) else Severity.LOW
 
 
 def _evidence(stream: Stream, named_by: Finding | None, *, expired: bool) -> str:
@@ -99,8 +89,7 @@ RULE = Rule(
     headline="is stale",
     meaning="Snowflake reports the stream stale, or an error names it so. Its unread changes are lost to it,"
     " unless a read still works: `stale` means that Snowflake expects the stream to be stale.",
-    severity="critical; low if it went stale over 30 days ago, its tasks stopped that long ago too, and it feeds"
-    " nothing live; medium then if its source is still loaded",
+    severity="critical; low if it is dormant",
     steps=(
         RecoveryStep(
             Phase.PRESERVE, "Save the source, mode and stale_after of {name}.", queries.show, when=lacks_its_row

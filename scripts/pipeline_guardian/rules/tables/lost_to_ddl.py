@@ -21,7 +21,7 @@ from pipeline_guardian.model.times import DAY, HOUR, Instant, iso, latest
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.backfill_invariants import COUNTS, is_covered
-from pipeline_guardian.rules.engine.facts import Facts, is_long_ago, listing
+from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.invariant_tests import Accepted, Answer, InvariantContext
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
@@ -35,6 +35,10 @@ from pipeline_guardian.sql.tokens import Tokens, tokenize
 _MOST_COMPARED = 50
 _ROWS, _COLUMN = "was replaced, and lacks its earlier rows", "lost the values of a column"
 _OFFSET, _LOAD_HISTORY = "was recreated over unread rows", "was recreated, and loaded its files again"
+
+
+def _is_long_ago(moment: Instant | None, facts: Facts) -> bool:
+    return bool(moment and facts.now and facts.now - moment > facts.settings.thresholds.retired_after)
 
 
 def _lost(severity: Severity, state: str, evidence: str, at: Instant, unknown: str) -> Signal:
@@ -108,7 +112,7 @@ def _replaced_table(table: Table, facts: Facts) -> Signal | None:
     """It grew by small deliveries, and holds little more than those that came after it was replaced."""
     made = _recreations(table, facts)
     at = made[-1].at if made else table.created_on
-    if at is None or is_long_ago(at, facts) or table.auto_refresh or _is_emptied_routinely(table, made, facts):
+    if at is None or _is_long_ago(at, facts) or table.auto_refresh or _is_emptied_routinely(table, made, facts):
         return None
     start = made[-2].at if len(made) > 1 else 0.0
     every = arrivals(table, facts)
@@ -161,7 +165,7 @@ def _dropped_column(table: Table, facts: Facts) -> Signal | None:
     changes = [
         (entry, change.action, change.column)
         for entry in log.on(table, "ALTER")
-        if table.row_count != 0 and entry.at > (table.created_on or 0.0) and not is_long_ago(entry.at, facts)
+        if table.row_count != 0 and entry.at > (table.created_on or 0.0) and not _is_long_ago(entry.at, facts)
         for change in read_changes(entry.query.source or "", entry.query.context.scope)
         if change.column
     ]
@@ -226,7 +230,7 @@ def _recreated_stream(stream: Stream, facts: Facts) -> Signal | None:
     spans = []
     for (earlier, _), (at, keeps_its_rows) in pairwise([(0.0, False), *times]):
         read = latest(*(_last_emptied(task, at) for task in use.consumers))
-        if read and not keeps_its_rows and not is_long_ago(at, facts):
+        if read and not keeps_its_rows and not _is_long_ago(at, facts):
             spans.append((max(read, earlier), at))
     sources = facts.pipeline.inputs(stream, Table) if spans else []
     totals = map(sum, zip(*(rows_between(source, spans, facts) for source in sources), strict=True))

@@ -28,13 +28,10 @@ def _failed(task: Task, facts: Facts) -> Signal | None:
     signal = failure_signal(task, facts, "run")
     if signal is None:
         return None
-    run, suspension = task.history.latest, facts.found(task, Code.TASK_SUSPENDED)
+    run = task.history.latest
     if run and run.when and (task.created_on or 0.0) > run.finished:
         unknown = "The task was replaced after this failure, and has not run since."
         return replace(signal, severity=Severity.MEDIUM, unknowns=(*signal.unknowns, unknown))
-    retired = suspension and suspension.signal.severity is Severity.LOW and run and run.when
-    if retired and run and run.at <= (task.suspended_on or 0.0):
-        return replace(signal, severity=Severity.LOW)
     return signal
 
 
@@ -63,7 +60,7 @@ RULE = Rule(
     explained_by=task_error_explained_by,
     headline="is failing",
     meaning="Of the task's runs that succeeded or failed, the latest failed. Later skips do not clear it.",
-    severity="high; medium if the task has been replaced since; low if it is retired",
+    severity="high; medium if the task has been replaced since; low if it is dormant",
     steps=(
         RecoveryStep(
             Phase.PRESERVE,

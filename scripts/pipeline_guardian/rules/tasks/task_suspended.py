@@ -12,7 +12,7 @@ from pipeline_guardian.model.times import Instant, iso, latest
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NOT_SUSPENDED, TASK_SUCCEEDS
 from pipeline_guardian.rules.advice.steps import FIX_THE_CAUSE, lacks_a_reason
-from pipeline_guardian.rules.engine.facts import Facts, is_long_ago
+from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.needs import a_clock
 from pipeline_guardian.rules.engine.rule import Candidates, Fix, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on, stale_stream_above
@@ -80,14 +80,12 @@ def _first_missed(task: Task, cause: Cause, facts: Facts) -> Instant | None:
 
 def _suspension_severity(task: Task, cause: Cause, missed: Instant | None, facts: Facts) -> Severity:
     root, needed = facts.pipeline.root_of(task), task.id in facts.derived.feeds_live
-    since = task.suspended_on or (task.created_on if cause is Cause.NEVER_RESUMED else None)
-    long_ago = is_long_ago(since, facts)
     never_starts_itself = root is task and task.scheduled is False and task.conditional is False
-    if cause in _BY_CHOICE and (_run_by_hand(task, facts) or never_starts_itself or (long_ago and not needed)):
+    if cause in _BY_CHOICE and (_run_by_hand(task, facts) or never_starts_itself):
         return Severity.LOW
     undeployed = cause is Cause.NEVER_RESUMED and root.suspended and not task.history.total
     is_cut_over = cause is Cause.OPERATOR and _is_cut_over(task, facts)
-    unused = is_cut_over or (not needed and (long_ago or undeployed))
+    unused = is_cut_over or (undeployed and not needed)
     not_yet_late = cause is Cause.OPERATOR and missed and facts.now and missed > facts.now
     return Severity.MEDIUM if unused or not_yet_late else Severity.HIGH
 
@@ -143,9 +141,8 @@ RULE = Rule(
     explained_by=_explained_by,
     headline="is suspended",
     meaning="The task is suspended. A failing child suspends its root, and a graph carries on past a suspended child.",
-    severity="high; medium if no tick is missed yet, a live task does the same work, or it is old or undeployed and"
-    " feeds nothing live; low if it is retired (by hand, over 30 days ago, feeding nothing live) or only ever run by"
-    " EXECUTE TASK",
+    severity="high; medium if no tick is missed yet, a live task does the same work, or it is undeployed and feeds"
+    " nothing live; low if it is dormant, or only ever run by EXECUTE TASK",
     steps=(
         RecoveryStep(Phase.CHECK, "Read the last_suspended_reason of {name}.", queries.show, when=lacks_a_reason),
         FIX_THE_CAUSE,

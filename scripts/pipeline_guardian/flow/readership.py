@@ -1,0 +1,89 @@
+"""What people and outside tools read and write, by the query history and the access history."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import chain, pairwise
+
+from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.evidence import Evidence
+from pipeline_guardian.model.names import Name
+from pipeline_guardian.model.objects import Object, Task
+from pipeline_guardian.model.patterns import regex
+from pipeline_guardian.model.statements import ADDS_NO_ROWS, Statement, Verb
+from pipeline_guardian.model.times import Instant
+from pipeline_guardian.sql.scanner import scan
+
+# Defining an object on top of another, or copying it, uses none of its rows.
+_NOT_A_READ = (Verb.CREATE_VIEW, Verb.CREATE_STREAM, Verb.CLONE, Verb.DDL)
+_WORD = regex(r'(?:"[^"]*+"|[\w$.])++')
+
+
+class Readership:
+    """Nothing is parsed until something has stopped and asks."""
+
+    def __init__(self, evidence: Evidence, pipeline: Pipeline, since: Instant) -> None:
+        self._evidence, self._pipeline, self._since = evidence, pipeline, since
+
+    @cached_property
+    def _statements(self) -> list[tuple[Statement, Instant, bool]]:
+        """Each distinct one, with when it last ran and whether it succeeded. The graph speaks for a task's own."""
+        runs = {run.query_id for task in self._pipeline.all(Task) for run in task.history.recent if run.query_id}
+        names = {obj.name[-1].upper() for obj in self._pipeline.all(Object)}
+
+        @cache
+        def outline(text: str) -> tuple[str, ...]:
+            """The names of known objects, each with the word before it. Most queries differ only elsewhere."""
+            words = ["", *_WORD.findall(text.upper())]
+            named = (pair for pair in pairwise(words) if pair[1].rpartition(".")[2].strip('"') in names)
+            found = tuple(chain.from_iterable(named))
+            return found and (words[1], *found)
+
+        last: dict[tuple[tuple[str, ...], Name, bool], tuple[Instant, str]] = {}
+        for query in self._evidence.activity.queries:
+            context, at = query.context, query.started or 0.0
+            if query.source and at >= self._since and context.user != "SYSTEM" and query.id not in runs:
+                key = outline(query.source), context.scope, context.succeeded is not False
+                last[key] = max((at, query.source), last.get(key, (at, "")))
+        return [
+            (statement, at, worked)
+            for (words, scope, worked), (at, text) in last.items()
+            for statement in (scan(text, scope) if words else ())
+        ]
+
+    def _objects(self, names: tuple[Name, ...]) -> Iterator[Object]:
+        return filter(None, map(self._pipeline.find, names))
+
+    @cached_property
+    def read(self) -> dict[str, Object]:
+        """A query that failed counts, since somebody wanted its rows."""
+        found = [obj for obj in self._pipeline.all(Object) if obj.last_read and obj.last_read >= self._since]
+        for statement, _, _ in self._statements:
+            if statement.verb not in _NOT_A_READ:
+                found += self._objects(tuple(name for name in statement.reads if name not in statement.writes))
+        return {obj.id: obj for obj in found}
+
+    @cached_property
+    def is_known(self) -> bool:
+        """That nobody reads a table means something only where days of evidence show others being read.
+
+        A history of changes alone has no SELECT in it, whatever its statements read.
+        """
+        seen = {obj.id for obj in self._pipeline.all(Object) if obj.last_read and obj.last_read >= self._since}
+        now, queries = self._evidence.now or 0.0, self._evidence.activity.queries
+        if any(now - (query.started or now) >= thresholds.READS_WATCHED_FOR for query in queries):
+            selects = (statement for statement, _, _ in self._statements if statement.verb is Verb.SELECT)
+            seen.update(obj.id for statement in selects for obj in self._objects(statement.reads))
+        return len(seen) >= thresholds.READ_OBJECTS_TO_KNOW_READERS
+
+    @cached_property
+    def _writes(self) -> dict[str, list[Instant]]:
+        found: dict[str, list[Instant]] = {}
+        for statement, at, worked in self._statements:
+            if worked and statement.verb not in (*ADDS_NO_ROWS, *_NOT_A_READ, Verb.UPDATE):
+                for table in self._objects(statement.writes):
+                    found.setdefault(table.id, []).append(at)
+        return found
+
+    def last_written(self, table: Object) -> Instant | None:
+        return max(self._writes.get(table.id, ()), default=None)

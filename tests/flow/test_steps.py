@@ -47,6 +47,7 @@ def test_one_loader_that_stops_is_one_incident_and_another_is_apart():
 
     report = report_of(loaded("A", "SYNC"), loaded("B", "SYNC"), loaded("C", "OTHER"))
     assert sorted(len(incident["findings"]) for incident in loud(report)) == [1, 2]
+    assert "2 tables that SYNC fills stopped getting rows together." in str(report["incidents"])
     assert "SYNC last wrote to it" in str(report["findings"])
     assert "SYNC" not in str(report_of(loaded("A", "SYNC"), settings={"pseudonymize": True}))
 

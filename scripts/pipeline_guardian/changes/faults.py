@@ -1,18 +1,20 @@
 """A finding as a change must fit it: what it depends on, what its error names, and when it began."""
 
 import re
+from collections.abc import Iterator
+from enum import Flag, auto
 from functools import cache, cached_property
 
 from pipeline_guardian.changes.rebuilds import rebuilds_of
 from pipeline_guardian.changes.windows import ChangeWindow
 from pipeline_guardian.graph.error_objects import named_in, warehouse_refused
 from pipeline_guardian.graph.failing_statement import FailingStatement
-from pipeline_guardian.graph.uses import containers_of, direct_uses, uses_of
+from pipeline_guardian.graph.uses import containers_of, direct_uses, domain_of, uses_of
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, Failure
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.names import may_be_the_same, name_as_given, qualify
-from pipeline_guardian.model.objects import Pipe, Runner, Stream, View
+from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Runner, Stream, Table, Task, View
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement
 from pipeline_guardian.model.uses import Relation, Use
@@ -32,11 +34,40 @@ _GONE = {
 _UNKNOWN_FUNCTION = regex(r'Unknown (?:user-defined )?(?:table )?functions? ([A-Z_"][\w$."]*[\w$"]|[A-Z])')
 _OUT_OF_REACH = regex(r"not exist|not authorized|missing", re.IGNORECASE)
 _TURNED_OFF = regex(r"is (?:not enabled|disabled)|no longer available", re.IGNORECASE)
+# A log table may be written by every task in the account.
+_MOST_RIVALS = 20
+
+
+class Shape(Flag):
+    """What went wrong with a table's rows, where no run failed."""
+
+    NONE = 0
+    LATE = auto()
+    SHORT = auto()
+    DOUBLED = auto()
+    EMPTIED = auto()
+
+
+# The first trait that a finding has decides.
+_SHAPES = {
+    Trait.MAY_DUPLICATE: Shape.DOUBLED,
+    Trait.STOPS_DELIVERY: Shape.LATE,
+    Trait.NEEDS_A_COUNT: Shape.SHORT,
+    Trait.LOSES_DATA: Shape.EMPTIED,
+}
+
+
+def _shape_of(finding: Finding) -> Shape:
+    went_quiet = Trait.SOURCE_WENT_QUIET in finding.traits and not finding.signal.change_hint
+    if finding.signal.cause is Cause.UPSTREAM or not (went_quiet or Trait.FLOW_BROKE in finding.traits):
+        return Shape.NONE
+    return next((shape for trait, shape in _SHAPES.items() if trait in finding.traits), Shape.LATE)
 
 
 class Fault:
     def __init__(self, finding: Finding, window: ChangeWindow, facts: Facts) -> None:
         self.finding, self.subject, self.window, self.facts = finding, finding.subject, window, facts
+        self.shape = _shape_of(finding)
         is_a_failure = Trait.FAILED in finding.traits
         self.runs = self.subject.history.streak.sample if is_a_failure and isinstance(self.subject, Runner) else ()
         self.rebuilds_of = cache(rebuilds_of)  # each DROP of a frequent job asks again
@@ -133,14 +164,56 @@ class Fault:
     @cached_property
     def roles(self) -> set[str]:
         procedures = (use.name for use in self.known_uses if use.domain is Domain.PROCEDURE)
-        return self.facts.derived.role_tree.acting(self.subject.owner, procedures)
+        acting = self.facts.derived.role_tree.acting
+        return acting(self.subject.owner, procedures).union(*(acting(job.owner, ()) for job in self.writers))
+
+    @cached_property
+    def writers(self) -> list[Object]:
+        """The tasks and pipes that fill a table whose rows went wrong."""
+        before = self.facts.pipeline.before(self.subject, Object) if self.shape else ()
+        return [job for job in before if isinstance(self.subject, Table) and isinstance(job, Task | Pipe)]
+
+    def _rivals(self) -> Iterator[Use]:
+        """Other jobs that write its table, or consume its stream."""
+        if not self.shape:
+            return
+        pipeline, jobs = self.facts.pipeline, [self.subject, *self.writers[:_MOST_RIVALS]]
+        tables = [self.subject] if self.writers else pipeline.after(self.subject, Table)
+        streams = (stream for job in jobs for stream in pipeline.inputs(job, Stream))
+        writers = (job for table in tables for job in pipeline.before(table, Object)[:_MOST_RIVALS])
+        readers = (job for stream in streams for job in pipeline.after(stream, Task)[:_MOST_RIVALS])
+        # A table's only writer is its own job, and no rival.
+        own = self.writers[0] if len(self.writers) == 1 else self.subject
+        for job in (*writers, *readers):
+            if isinstance(job, Task | Pipe) and job is not own:
+                yield Use(Relation.SHARES_WITH, domain_of(job.kind), job.name)
+
+    def _pacing(self) -> Iterator[Use]:
+        """What decides when its job runs: the tasks before it, or the readers of a DOWNSTREAM table."""
+        pipeline = self.facts.pipeline
+        for job in (self.subject, *self.writers) if self.shape else ():
+            others: list[Object] = []
+            if isinstance(job, Task):
+                others = [*pipeline.parents(job), pipeline.root_of(job)]
+            elif isinstance(job, DynamicTable) and job.target_lag is None:
+                readers = (reader for reader in pipeline.readers(job) if isinstance(reader, DynamicTable))
+                others = [*readers, self.facts.derived.lag_setters.get(job.id, job)]
+            yield from (
+                Use(Relation.FOLLOWS, domain_of(other.kind), other.name) for other in others if other is not job
+            )
 
     @cached_property
     def uses(self) -> list[Use]:
         if hint := self.finding.signal.change_hint:
-            return list(dict.fromkeys([self.known_uses[0], *hint.uses]))
+            return list(dict.fromkeys([self.known_uses[0], *hint.uses, *self._pacing(), *self._rivals()]))
         roles = (Use(Relation.RUNS_AS, Domain.ROLE, (role,)) for role in sorted(self.roles))
-        return list(dict.fromkeys([*self.known_uses, *self.named, *containers_of(self.named), *roles]))
+        pipeline, activity = self.facts.pipeline, self.facts.evidence.activity
+        of_its_jobs = [*(use for job in self.writers for use in uses_of(job, pipeline, activity)), *self._pacing()]
+        return list(
+            dict.fromkeys(
+                [*self.known_uses, *self.named, *containers_of(self.named), *roles, *of_its_jobs, *self._rivals()]
+            )
+        )
 
     @cached_property
     def kinds_gone(self) -> tuple[Domain, ...]:

@@ -1,4 +1,4 @@
-"""Lists a change for a fault only when its object, its mechanism and its time all fit."""
+"""Lists the changes whose object and time fit a fault, those with a mechanism that fits it first."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
@@ -6,15 +6,25 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from pipeline_guardian.changes.candidates import CandidateChange
-from pipeline_guardian.changes.faults import Fault
+from pipeline_guardian.changes.faults import Fault, Shape
+from pipeline_guardian.changes.harmless import is_a_new_version, is_harmless, out_of_the_ordinary, restates_the_code
 from pipeline_guardian.changes.inventory import Inventory
 from pipeline_guardian.changes.locks import lock_holders
-from pipeline_guardian.changes.mechanisms import HELD_A_LOCK, MECHANISMS, RAN_DURING_A_REBUILD, Effect, Mechanism
+from pipeline_guardian.changes.mechanisms import (
+    HELD_A_LOCK,
+    MECHANISMS,
+    NOT_KNOWN,
+    RAN_DURING_A_REBUILD,
+    ROWS_WERE_CHANGED,
+    Effect,
+    Mechanism,
+)
+from pipeline_guardian.changes.silent_mechanisms import is_its_code, silent_mechanisms
 from pipeline_guardian.changes.undoing import is_new_code, undoes
 from pipeline_guardian.changes.windows import window_of
 from pipeline_guardian.graph.change_log import ChangeLog, word_of
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.changes import Action, Domain, Event
+from pipeline_guardian.model.changes import UNFORESEEABLE, Action, Domain, Event
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Trait
@@ -23,9 +33,12 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import HOUR, Instant
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.sql.masking.display import dbt_model_in, displayed
 
 _MOST_COMPARED = 200
 _DIGITS = regex(r"\d+")
+# An error with one of these causes rules no kind of change out.
+_SAYS_LITTLE = (Cause.UNKNOWN, Cause.USER_CODE)
 
 
 class MatchedChange(NamedTuple):
@@ -42,12 +55,19 @@ class MatchedChange(NamedTuple):
 
     @property
     def is_new_code(self) -> bool:
-        return Action.EDIT in self.mechanism.actions
+        return Action.EDIT in self.mechanism.actions and not self.is_a_guess
+
+    @property
+    def is_a_guess(self) -> bool:
+        """No mechanism is known by which it gives this fault."""
+        return self.mechanism is NOT_KNOWN
 
     @property
     def confidence(self) -> Confidence:
         """`derived` takes more than timing: the error names the object, or the change is the state that it is in."""
         candidate, change = self.candidate, self.event.change
+        if candidate.fault.shape or self.mechanism in (NOT_KNOWN, ROWS_WERE_CHANGED):
+            return Confidence.SUSPECTED
         if hint := candidate.fault.finding.signal.change_hint:
             return Confidence.DERIVED if hint.is_proof else Confidence.SUSPECTED
         is_the_state = change.action in (Action.SUSPEND, Action.HOLD_LOCK) or (
@@ -65,8 +85,10 @@ class DeployedFix(NamedTuple):
 
 
 def mechanisms_for(fault: Fault) -> list[Mechanism]:
-    """An error that nobody knows can come from new code, and from nothing else that can be named."""
+    """For an error that nobody knows, new code is the only mechanism that can be named."""
     traits = fault.finding.traits
+    if fault.shape:
+        return silent_mechanisms(fault.shape)
     if fault.finding.signal.change_hint:
         return [row for row in MECHANISMS if traits.value & row.traits.value]
     is_unexplained = fault.causes == {Cause.UNKNOWN} and Trait.FAILED in traits
@@ -131,22 +153,71 @@ class ChangeMatcher:
         return DeployedFix(newest, reverses=False) if newest else None
 
 
-def _match(fault: Fault, log: ChangeLog) -> list[MatchedChange]:
+def _fitting(candidate: CandidateChange, mechanisms: list[Mechanism]) -> Iterator[MatchedChange]:
+    action, relation = candidate.change.action, candidate.use.relation
+    possible = (row for row in mechanisms if action in row.actions and relation & row.relations)
+    return (MatchedChange(candidate, row) for row in possible if row.fits(candidate))
+
+
+def _unusual(fault: Fault, log: ChangeLog) -> Iterator[CandidateChange]:
+    """Every statement on what it uses, at the right time, that is neither harmless nor a job's usual work."""
+    for use in fault.uses:
+        events = [*log.on(use.domain, use.name), *log.writes.on(use.domain, use.name)]
+        for event in out_of_the_ordinary(events, fault, log):
+            if event.text and event.source == "query_history" and not event.statement:
+                event = event._replace(statement=displayed(event.text), dbt_model=dbt_model_in(event.text))
+            if not is_harmless(candidate := CandidateChange(event, use, fault, log)):
+                yield _by_its_former_name(candidate)
+
+
+def _by_its_former_name(candidate: CandidateChange) -> CandidateChange:
+    """A stream follows its table to a new name. The name that it was meant to watch is the one that it had."""
+    change, use = candidate.change, candidate.use
+    has_moved = change.action in (Action.SWAP, Action.CREATE) and use.relation is Relation.STREAMS_FROM
+    if not (has_moved and change.other):
+        return candidate
+    action = Action.SWAP if change.action is Action.SWAP else Action.RENAME
+    event = candidate.event._replace(change=change._replace(action=action, name=change.other, other=change.name))
+    return CandidateChange(event, use._replace(name=change.other), candidate.fault, candidate.log)
+
+
+def _behind_an_error(fault: Fault, log: ChangeLog) -> list[MatchedChange]:
     mechanisms = mechanisms_for(fault)
     found = [MatchedChange(candidate, HELD_A_LOCK) for candidate in lock_holders(fault, log)]
     for candidate in _candidates(fault, log):
-        action, relation = candidate.change.action, candidate.use.relation
-        possible = (row for row in mechanisms if action in row.actions and relation & row.relations)
-        fitting = (MatchedChange(candidate, row) for row in possible if row.fits(candidate))
-        best = next(filterfalse(_was_put_right, fitting), None)
-        if best and (best.is_a_rebuild or not (_is_routine(candidate) or _is_a_beginning(best))):
+        best = next(filterfalse(_was_put_right, _fitting(candidate, mechanisms)), None)
+        if best is None or (best.is_new_code and not fault.unreachable and restates_the_code(candidate)):
+            continue
+        if best.is_a_rebuild or not (_is_routine(candidate) or _is_a_beginning(best)):
             found.append(best)
+    if fault.finding.traits & (Trait.FAILED | Trait.RUNS_LONG | Trait.DATA_IS_LATE) and fault.window.after:
+        of_rows = [ROWS_WERE_CHANGED] if ROWS_WERE_CHANGED in mechanisms else []
+        others = (next(_fitting(candidate, [*of_rows, NOT_KNOWN])) for candidate in _unusual(fault, log))
+        found += (matched for matched in others if not matched.is_a_guess or _is_left_open(matched.candidate))
+    return found
+
+
+def _is_left_open(candidate: CandidateChange) -> bool:
+    """An error that says what is wrong rules out the changes whose effects are known to be different."""
+    fault = candidate.fault
+    says_little = Trait.FAILED in fault.finding.traits and fault.causes.issubset(_SAYS_LITTLE)
+    is_about_it = candidate.use.relation is Relation.ITSELF or candidate.is_not_ruled_out()
+    return (says_little and candidate.is_a_statement()) or (candidate.change.action in UNFORESEEABLE and is_about_it)
+
+
+def _match(fault: Fault, log: ChangeLog) -> list[MatchedChange]:
+    if fault.shape:
+        mechanisms = mechanisms_for(fault)
+        found = [next(_fitting(candidate, mechanisms)) for candidate in _unusual(fault, log)]
+    else:
+        found = _behind_an_error(fault, log)
     if fault.subject.owner is None:  # so a revoke may have been from any other role
         found = [matched for matched in found if matched.event.change.action is not Action.REVOKE] or found
     # A listing adds nothing to a statement about the same object.
-    stated = {matched.candidate.use.name for matched in found if _is_stated(matched.event)}
+    known = (matched for matched in found if not matched.is_a_guess)
+    stated = {matched.candidate.use.name for matched in known if _is_stated(matched.event)}
     kept = (matched for matched in found if _is_stated(matched.event) or matched.candidate.use.name not in stated)
-    return first_of_each_statement(sorted(kept, key=_likeliest_first))
+    return first_of_each_statement(sorted(kept, key=_best_fit_first if fault.shape else _likeliest_first))
 
 
 def _is_stated(event: Event) -> bool:
@@ -165,12 +236,20 @@ def statement_of(event: Event) -> object:
     return event.query_id or (event.at, event.statement or event.change.name)
 
 
-def _likeliest_first(matched: MatchedChange) -> tuple[bool, int, bool, float]:
+def _best_fit_first(matched: MatchedChange) -> tuple[float, ...]:
+    """By its mechanism, then the job's own code, then the latest. Of two DELETEs, the larger lost the rows."""
+    (candidate, mechanism), event, fault = matched, matched.event, matched.candidate.fault
+    size = (event.rows or float("inf")) if fault.shape is Shape.EMPTIED else 0
+    return matched.is_a_guess, not fault.shape & mechanism.gives, not is_its_code(candidate), -size, -event.at
+
+
+def _likeliest_first(matched: MatchedChange) -> tuple[float, ...]:
     """Of two alike, the later is the one in force. A stream is stale from the first."""
     (candidate, mechanism), event = matched, matched.event
-    order = -1 if mechanism is HELD_A_LOCK else MECHANISMS.index(mechanism)
+    order = -1 if mechanism in (HELD_A_LOCK, NOT_KNOWN) else MECHANISMS.index(mechanism)
     first_counts = candidate.use.relation & Relation.STREAMS_FROM and Cause.SOURCE_REPLACED in mechanism.causes
-    return not candidate.is_named(), order, event.statement is None, event.at if first_counts else -event.at
+    is_named = candidate.is_named() and mechanism is not ROWS_WERE_CHANGED
+    return matched.is_a_guess, not is_named, order, event.statement is None, event.at if first_counts else -event.at
 
 
 def _candidates(fault: Fault, log: ChangeLog) -> Iterator[CandidateChange]:
@@ -218,6 +297,8 @@ def _is_routine(candidate: CandidateChange) -> bool:
     """The same statement ran before, and good runs followed it each time."""
     subject, window = candidate.fault.subject, candidate.fault.window
     if window.after is None or candidate.change.action is Action.SUSPEND or candidate.is_an_unfinished_rebuild():
+        return False
+    if is_a_new_version(candidate.event, candidate.log):
         return False
 
     def shape(event: Event) -> tuple[object, ...]:

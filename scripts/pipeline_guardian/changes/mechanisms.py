@@ -5,8 +5,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.faults import Shape
 from pipeline_guardian.changes.rebuilds import TAKES_THE_NAME
-from pipeline_guardian.model.changes import Action
+from pipeline_guardian.model.changes import CHANGES_ROWS, Action
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.uses import Relation
@@ -48,6 +49,9 @@ class Mechanism(NamedTuple):
     undone_by: Collection[Action] = ()
     # None where only the data, or the load on a warehouse, decides whether it does harm.
     effect: Effect | None = None
+    # What it usually does to a table's rows without any error, and what else it can.
+    gives: Shape = Shape.NONE
+    may_give: Shape = Shape.NONE
 
 
 _NEW = (Action.REPLACE, Action.CREATE)
@@ -65,6 +69,24 @@ _IN_THE_CODE = (
 _RESTORED = (Action.UNDROP, Action.CREATE, Action.REPLACE, Action.GRANT)
 _KEEP_THE_TABLE = "Stop the job from replacing {object}: {keep}."
 
+ANY_RELATION = ~Relation(0)
+
+NOT_KNOWN = Mechanism(
+    tuple(Action),
+    ANY_RELATION,
+    (),
+    "Only its object and its time point to it. How it would do this to {subject} is not known.",
+    BY_AN_OPERATOR,
+    "Ask whoever changed {object} what the statement was meant to do.",
+)
+ROWS_WERE_CHANGED = Mechanism(
+    CHANGES_ROWS,
+    Relation.READS | Relation.STREAMS_FROM,
+    _BAD_ROWS,
+    "{subject} reads it, and it may now hold a value or a repeated key that it did not before, or lack a key.",
+    BY_AN_OPERATOR,
+    "Look at the rows of {object} that this statement changed, and have the wrong ones corrected.",
+)
 HELD_A_LOCK = Mechanism(
     (Action.HOLD_LOCK,),
     Relation.WRITES,
@@ -83,6 +105,16 @@ RAN_DURING_A_REBUILD = Mechanism(
     "Change the job that rebuilds {object} so that the name is never missing: {rebuild}. It is back, so nothing needs"
     " to be restored.",
     fits=CandidateChange.is_half_of_a_rebuild,
+)
+LEFT_ON_THE_OLD_TABLE = Mechanism(
+    (Action.SWAP, Action.RENAME),
+    Relation.STREAMS_FROM,
+    (),
+    "A stream stays on the old table, which no longer gets rows.",
+    BY_CODE,
+    _KEEP_THE_TABLE,
+    traits=Trait.ON_AN_OLD_TABLE,
+    gives=Shape.LATE | Shape.SHORT,
 )
 MECHANISMS = (
     Mechanism(
@@ -363,7 +395,7 @@ MECHANISMS = (
         BY_CODE,
         "Compare {object} with its earlier version, and correct it or roll it back.",
         fits=CandidateChange.is_the_code_that_failed,
-        traits=Trait.RUNS_LONG | Trait.SOURCE_WENT_QUIET | Trait.DOES_EXTRA_WORK | Trait.WRITES_NOTHING,
+        traits=Trait.RUNS_LONG | Trait.DOES_EXTRA_WORK | Trait.WRITES_NOTHING,
         effect=Effect.HISTORY_IS_LOST,
     ),
     Mechanism(
@@ -395,15 +427,8 @@ MECHANISMS = (
         fits=CandidateChange.is_a_statement,
         effect=Effect.HISTORY_IS_LOST,
     ),
-    Mechanism(
-        (Action.SWAP, Action.RENAME),
-        Relation.STREAMS_FROM,
-        (),
-        "A stream stays on the old table, which no longer gets rows.",
-        BY_CODE,
-        _KEEP_THE_TABLE,
-        traits=Trait.SOURCE_WENT_QUIET | Trait.ON_AN_OLD_TABLE,
-    ),
+    ROWS_WERE_CHANGED,
+    LEFT_ON_THE_OLD_TABLE,
     Mechanism(
         # After a DROP, CREATE IF NOT EXISTS is not harmless.
         (*_NEW, Action.SWAP, Action.DROP_COLUMN, Action.HARMLESS),

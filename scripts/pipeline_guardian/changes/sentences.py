@@ -3,7 +3,7 @@
 from pipeline_guardian.changes.candidates import CandidateChange
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Stream
+from pipeline_guardian.model.objects import Kind, Stream
 from pipeline_guardian.model.times import readable, spoken
 from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.rules.advice.causes import how_to_keep, how_to_rebuild
@@ -32,6 +32,7 @@ _WHAT_HAPPENED = {
     Action.REMOVE_PREDECESSOR: "The predecessor {other} was removed from {object}",
     Action.SET_WAREHOUSE: "{object} was moved to the warehouse {other}",
     Action.SET_DOWNSTREAM: "The target lag of {object} was set to DOWNSTREAM",
+    Action.SET_SCHEDULE: "The schedule of {object} was changed",
     Action.SET_TIMEOUT: "The timeout on {object} was set to {value}",
     Action.RESIZE: "The warehouse {object} was resized {value}",
     Action.LIMIT_CONCURRENCY: "The clusters or the concurrency of {object} were limited to {value}",
@@ -45,6 +46,17 @@ _WHAT_HAPPENED = {
     Action.REVOKE: "{privileges} on {object} was revoked from {grantee}",
     Action.TRANSFER_OWNERSHIP: "The ownership of {object} was given to {grantee}",
     Action.HOLD_LOCK: "{object} was locked by another statement",
+    Action.INSERT: "An INSERT{rows} was run on {object}",
+    Action.OVERWRITE: "The rows of {object} were overwritten",
+    Action.COPY: "A COPY{rows} was run into {object}",
+    Action.MERGE: "A MERGE{rows} was run on {object}",
+    Action.UPDATE: "An UPDATE{rows} was run on {object}",
+    Action.DELETE: "A DELETE{rows} was run on {object}",
+    Action.TRUNCATE: "{object} was truncated",
+    Action.CONSUME: "The stream {object} was consumed outside any task",
+    Action.EXECUTE: "{object} was run outside its schedule",
+    Action.REFRESH: "The pipe {object} was refreshed",
+    Action.ALTER: "{object} was altered",
     Action.UNSEEN_DDL: "{object} was altered by a statement that is not in the evidence",
     Action.HARMLESS: "{object} was altered",
 }
@@ -66,6 +78,9 @@ def object_of(candidate: CandidateChange) -> str:
     name, facts, subject = changed_name(candidate), candidate.fault.facts, candidate.fault.subject
     if candidate.use == candidate.fault.uses[0]:
         return subject.id
+    job = {Domain.TASK: Kind.TASK, Domain.PIPE: Kind.PIPE}.get(candidate.change.domain)
+    if job and (found := facts.pipeline.registry.find(name, job)):
+        return found
     is_a_table = (candidate.change.on_all or candidate.change.domain).namespace is Domain.TABLE
     node = facts.pipeline.find(name) if is_a_table and len(name) > 1 else None
     return node.id if node else facts.mention(name) if name else "ACCOUNT"
@@ -78,6 +93,8 @@ def what_happened(candidate: CandidateChange) -> str:
         template = template.replace("{privileges} on", "The role")
     elif candidate.is_half_of_a_rebuild():
         template += " for a rebuild"
+    elif change.action is Action.SET_SCHEDULE and change.domain is Domain.DYNAMIC_TABLE:
+        template = "The target lag of {object} was changed"
     elif change.action is Action.CREATE and change.other:
         template = "{other} was renamed to {object}"
     elif change.action is Action.CREATE and candidate.use.relation is Relation.SHARES_WITH:
@@ -97,6 +114,7 @@ def sentence_about(template: str, candidate: CandidateChange) -> str:
         column=facts.mention(change.column) if change.column else "the column",
         other=facts.mention(change.other) if change.other else "(none)",
         value=_value(candidate),
+        rows=f" of {rows:,} row{'s' * (rows > 1)}" if (rows := candidate.event.rows) else "",
         history="an incremental refresh" if change.domain is Domain.DYNAMIC_TABLE else "change tracking",
         keep=how_to_keep(change.domain),
         rebuild=how_to_rebuild(change.domain),
@@ -125,7 +143,7 @@ def by_whom(candidate: CandidateChange) -> str:
 def with_who_and_when(candidate: CandidateChange) -> str:
     """For the middle of a sentence."""
     event, words = candidate.event, what_happened(candidate)
-    if words.startswith(("The ", "A ", "Change ")):
+    if words.startswith(("The ", "A ", "An ", "Change ")):
         words = words[0].lower() + words[1:]
     user = candidate.fault.facts.mention(event.by) if event.by else None
     when = f" at {readable(event.at)}" if event.at else ""

@@ -37,7 +37,13 @@ def window_of(finding: Finding, facts: Facts) -> ChangeWindow | None:
     if onset is None:
         return None
     if Trait.SOURCE_WENT_QUIET in traits:
-        return ChangeWindow(onset - thresholds.CHANGE_BEFORE, onset + thresholds.CHANGE_AFTER)
+        # A daily job may have been changed at any time since it last delivered.
+        hours = subject.volume.hours if isinstance(subject, Table) else ()
+        starts = [hour.start for hour in hours if hour.rows] or [
+            hour.start for hour in history_of(subject).hours if hour.rows
+        ]
+        delivered = max((start for start in starts if start < onset), default=onset)
+        return ChangeWindow(min(delivered, onset - thresholds.CHANGE_BEFORE), onset + thresholds.CHANGE_AFTER)
     if isinstance(subject, Runner) and Trait.FAILED in traits and subject.history.streak.sample:
         success = subject.history.last_success
         return ChangeWindow((success.began or None) if success else None, subject.history.streak.sample[0].finished)

@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from pipeline_guardian.graph.outside_writes import OutsideWrites
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.uses import domain_of
 from pipeline_guardian.model.activity import Activity, Query, SizeSeen
-from pipeline_guardian.model.changes import Action, Change, Domain, Event
+from pipeline_guardian.model.changes import GIVES_SQL, UNFORESEEABLE, Action, Change, Domain, Event
 from pipeline_guardian.model.names import Name, may_be_the_same
 from pipeline_guardian.model.objects import Object
 from pipeline_guardian.model.patterns import regex
-from pipeline_guardian.model.times import MINUTE, Instant
+from pipeline_guardian.model.times import HOUR, MINUTE, Instant
 from pipeline_guardian.sql.ddl.changes import opening_of_a_change, read_changes
 from pipeline_guardian.sql.masking.display import dbt_model_in, displayed
 
@@ -22,6 +23,8 @@ _LAST_PART = regex(r'[\w$]++(?!"?\s*\.)')
 _SAME_MOMENT = MINUTE
 # The row with a warehouse's new size may be logged with its event, or just before it.
 _LOGGED_TOGETHER = 1.0
+# None of these gives an object a new date in a listing.
+_DEFINES_NOTHING = (Action.HARMLESS, Action.GRANT, Action.SUSPEND, Action.RESUME, *UNFORESEEABLE)
 WORDS_OF_A_MOVE = ("SWAP", "RENAME")
 
 
@@ -44,6 +47,7 @@ class ChangeLog:
 
     def __init__(self, activity: Activity, pipeline: Pipeline, words: Collection[str]) -> None:
         self._activity = activity
+        self.writes = OutsideWrites(activity.queries, pipeline)
         self._events: dict[tuple[Domain, Name], list[Event]] = defaultdict(list)
         # When each statement ended, for telling which listed dates are its doing.
         self._ends: dict[Event, Instant] = {}
@@ -59,7 +63,51 @@ class ChangeLog:
             events.sort(key=lambda event: (event.at, event.query_id or "", repr(event.change)))
 
     def __bool__(self) -> bool:
-        return bool(self._events)
+        return bool(self._events or self._activity.queries)
+
+    @cached_property
+    def starts(self) -> Instant:
+        """When the first statement in the history ran."""
+        return min((query.started for query in self._activity.queries if query.started), default=0.0)
+
+    @cached_property
+    def _listed_versions(self) -> dict[tuple[Domain, Name], list[Event]]:
+        found = defaultdict(list)
+        for event in sorted(self._activity.events, key=lambda event: event.at):
+            if event.earlier_text:
+                found[event.change.domain, event.change.name].append(event)
+        return found
+
+    @cached_property
+    def _stated_versions(self) -> dict[Event, tuple[str, str]]:
+        """Each CREATE, with the one before it unless something altered the object in between."""
+        found: dict[Event, tuple[str, str]] = {}
+        latest: dict[tuple[Domain, Name], str | None] = {}
+        for event in self.events():
+            change, key = event.change, (event.change.domain, event.change.name)
+            creates = change.action in GIVES_SQL and change.action is not Action.EDIT and not change.other
+            if creates and event.source == "query_history":
+                if event.text and (earlier := latest.get(key)):
+                    found[event] = earlier, event.text
+                latest[key] = event.text
+            elif change.action not in (Action.HARMLESS, Action.GRANT, Action.SUSPEND, Action.RESUME, Action.DROP):
+                latest[key] = None
+        return found
+
+    def versions(self, event: Event) -> tuple[str, str] | None:
+        """The definition before this change and after it, as they were typed."""
+        if event.earlier_text and event.text:
+            return event.earlier_text, event.text
+        if event.change.action not in GIVES_SQL:
+            return None
+        # A task's version is dated when its graph is resumed.
+        listed = self._listed_versions.get((event.change.domain, event.change.name), ())
+        soon = (other for other in listed if event.at - _SAME_MOMENT <= other.at <= event.at + HOUR)
+        version = next(soon, event)
+        pair = (version.earlier_text, version.text) if version.earlier_text and version.text else None
+        # A receipt masks a procedure's whole body in a statement, and only its values in a listing.
+        stated = self._stated_versions.get(event)
+        return stated if stated and stated[0] != stated[1] else pair or stated
 
     def ended(self, event: Event) -> Instant:
         """A statement takes effect when it ends."""
@@ -89,6 +137,7 @@ class ChangeLog:
                 shown, model = self._displayed(text), dbt_model_in(text)
                 by, role = context.user, context.role
                 event = Event(change, query.started, "query_history", by, role, query.id, query.session, shown, model)
+                event = event._replace(text=text)
                 self._ends[event] = query.ended or query.started
                 yield event
 
@@ -111,7 +160,7 @@ class ChangeLog:
         if mine.action in (Action.GRANT, Action.REVOKE):
             is_alike = (mine.action, mine.grantee) == (theirs.action, theirs.grantee)
         else:
-            is_alike = mine.action is Action.UNSEEN_DDL or theirs.action not in (Action.HARMLESS, Action.GRANT)
+            is_alike = mine.action in (Action.UNSEEN_DDL, theirs.action) or theirs.action not in _DEFINES_NOTHING
         return during and is_alike and may_be_the_same(mine.name, theirs.name)
 
     @cached_property

@@ -14,7 +14,7 @@ from pipeline_guardian.rules.engine.facts import Facts
 Resource = tuple[str, ...]
 
 # Sharing one of these is common enough to be chance, unless the faults also began together.
-NEEDS_TIMING = ("role", "channel", "outside loader")
+NEEDS_TIMING = ("role", "channel", "outside loader", "outside schema")
 # These are chance, unless several objects began to fail at once.
 NEEDS_A_CROWD = ("busy warehouse", "service fault")
 # The Kafka connector makes one pipe for each partition of a topic.
@@ -31,7 +31,7 @@ def resources(finding: Finding, facts: Facts) -> Iterator[Resource]:
         and not facts.pipeline.before(subject, Object)
     ):
         write = facts.derived.steps.outside_write(subject)
-        yield "outside loader", (write.context.user or "") if write else printed(subject.name[:-1])
+        yield ("outside loader", write.context.user or "") if write else ("outside schema", printed(subject.name[:-1]))
     if Trait.SHARES_A_PATH in finding.traits:
         yield "paths", *sorted([subject.id, *finding.signal.related])
     elif cause in (Cause.QUOTA, Cause.WAREHOUSE, Cause.QUEUED):

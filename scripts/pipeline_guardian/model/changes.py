@@ -1,4 +1,4 @@
-"""What one DDL, GRANT or REVOKE statement does to one object, and who ran it when."""
+"""What one statement does to one object, and who ran it when."""
 
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -69,6 +69,8 @@ class Action(StrEnum):
     SET_WAREHOUSE = auto()
     # TARGET_LAG = DOWNSTREAM.
     SET_DOWNSTREAM = auto()
+    # A schedule, another target lag, or a new predecessor.
+    SET_SCHEDULE = auto()
     SET_TIMEOUT = auto()
     RESIZE = auto()
     LIMIT_CONCURRENCY = auto()
@@ -82,14 +84,34 @@ class Action(StrEnum):
     REVOKE = auto()
     TRANSFER_OWNERSHIP = auto()
     HOLD_LOCK = auto()
+    INSERT = auto()
+    OVERWRITE = auto()
+    COPY = auto()
+    MERGE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    TRUNCATE = auto()
+    # A statement that moves a stream's offset.
+    CONSUME = auto()
+    # EXECUTE TASK, or CALL.
+    EXECUTE = auto()
+    # Of a pipe.
+    REFRESH = auto()
+    # An ALTER that is none of the above, and is not known to be harmless.
+    ALTER = auto()
     # LAST_DDL moved, and nothing shows what the statement was.
     UNSEEN_DDL = auto()
-    # A comment, a tag, or anything else that no pipeline depends on.
+    # A comment, a tag, or something else that is known to break no pipeline.
     HARMLESS = auto()
 
 
 # Each gives its object new SQL.
 GIVES_SQL = (Action.CREATE, Action.REPLACE, Action.REDEFINE, Action.EDIT)
+ADDS_ROWS = (Action.INSERT, Action.COPY, Action.MERGE)
+REMOVES_ROWS = (Action.TRUNCATE, Action.DELETE, Action.OVERWRITE)
+CHANGES_ROWS = (*ADDS_ROWS, *REMOVES_ROWS, Action.UPDATE)
+# What these do shows only once they have run.
+UNFORESEEABLE = (Action.SET_SCHEDULE, Action.REFRESH, Action.ALTER)
 
 
 class Change(NamedTuple):
@@ -122,6 +144,11 @@ class Event(NamedTuple):
     # Without its literals and comments.
     statement: str | None = None
     dbt_model: str | None = None
+    # The statement or the definition as it was typed, and the definition that it took the place of. Never printed.
+    text: str | None = None
+    earlier_text: str | None = None
+    # How many rows it changed.
+    rows: int | None = None
 
 
 WAREHOUSE_SIZES = (

@@ -37,6 +37,7 @@ def watcher_sentences(incident: IncidentEntry) -> Iterator[str]:
 def _change_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
     for number, change in enumerate(incident.changes):
         yield WhyLine(f"{'Also changed' if number else 'Changed'}: {change.mechanism}{_who(change)}", change.statement)
+        yield from (WhyLine(label, sql) for label, sql in (("It was:", change.was), ("It is now:", change.now)) if sql)
     yield from [WhyLine(incident.why_no_change)] if incident.why_no_change else ()
     if fix := incident.deployed_fix:
         yield WhyLine(fix.mechanism, fix.statement)

@@ -9,8 +9,8 @@ from pipeline_guardian.evidence.rows import Row, own_name
 from pipeline_guardian.model.changes import Action, Change, Domain, Event
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.times import MINUTE, Instant
+from pipeline_guardian.sql.ddl.versions import meaning_of
 from pipeline_guardian.sql.masking.display import displayed
-from pipeline_guardian.sql.tokens import Type, tokenize
 
 
 def described_table(row: Row) -> Name:
@@ -29,11 +29,22 @@ def definition_events(intake: Intake) -> Iterator[Event]:
     for row in intake.rows("stages"):
         if created := row.time("created_on"):
             yield Event(Change(Action.CREATE, Domain.STAGE, own_name(row)), created, "stages")
-    for row in intake.rows("procedures"):
-        name = row.exact_name("procedure_catalog", "procedure_schema", "procedure_name")
-        for column, action in (("created", Action.CREATE), ("deleted", Action.DROP)):
-            if name and (at := row.time(column)):
-                yield Event(Change(action, Domain.PROCEDURE, name), at, "procedures")
+    yield from _of_procedures(intake)
+
+
+def _of_procedures(intake: Intake) -> Iterator[Event]:
+    """Account Usage keeps a row for each version that was replaced."""
+    bodies: dict[tuple[Name, str | None], str | None] = {}
+    for row in sorted(intake.rows("procedures"), key=lambda row: row.time("created") or 0.0):
+        if not (name := row.exact_name("procedure_catalog", "procedure_schema", "procedure_name")):
+            continue
+        change, key = Change(Action.CREATE, Domain.PROCEDURE, name), (name, row.text("argument_signature"))
+        body = row.text("procedure_definition") if row.word("procedure_language") == "SQL" else None
+        if created := row.time("created"):
+            yield Event(change, created, "procedures", text=body, earlier_text=bodies.get(key))
+        if deleted := row.time("deleted"):
+            yield Event(change._replace(action=Action.DROP), deleted, "procedures")
+            bodies[key] = body
 
 
 def _of_a_table(row: Row) -> Iterator[Event]:
@@ -85,9 +96,9 @@ def stage_integrations(intake: Intake) -> dict[Name, str]:
     return {own_name(row): name for row in intake.rows("stages") if (name := row.object_name("storage_integration"))}
 
 
-def _meaning(row: Row, column: str) -> list[object]:
-    """Without its comments, its layout, and the case of its names."""
-    return [token.parts if token.type is Type.NAME else token.text for token in tokenize(row.text(column) or "")]
+def _code(version: Row) -> str:
+    condition = version.text("condition_text")
+    return (f"WHEN {condition}\nAS " if condition else "AS ") + (version.text("definition") or "")
 
 
 def version_events(intake: Intake) -> Iterator[Event]:
@@ -105,10 +116,13 @@ def _differences(name: Name, earlier: Row, later: Row) -> Iterator[Event]:
     if at is None:
         return
     for column in ("definition", "condition_text"):
-        if earlier.text(column) != later.text(column) and _meaning(earlier, column) != _meaning(later, column):
-            statement = displayed(later.text(column) or "") or None
-            yield Event(Change(Action.EDIT, Domain.TASK, name), at, "task_versions", by, statement=statement)
+        was, now = earlier.text(column) or "", later.text(column) or ""
+        if was != now and meaning_of(was) != meaning_of(now):
+            edit = Event(Change(Action.EDIT, Domain.TASK, name), at, "task_versions", by)
+            yield edit._replace(statement=displayed(now) or None, text=_code(later), earlier_text=_code(earlier))
             break
+    if earlier.text("schedule") != later.text("schedule"):
+        yield Event(Change(Action.SET_SCHEDULE, Domain.TASK, name), at, "task_versions", by)
     if (warehouse := later.object_name("warehouse_name")) != earlier.object_name("warehouse_name"):
         change = Change(Action.SET_WAREHOUSE, Domain.TASK, name, other=(warehouse,) if warehouse else None)
         yield Event(change, at, "task_versions", by)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from pipeline_guardian.changes.candidates import CandidateChange
+from pipeline_guardian.changes.differences import difference
 from pipeline_guardian.changes.matcher import DeployedFix, MatchedChange, first_of_each_statement
 from pipeline_guardian.changes.sentences import VERSION_CAVEAT, object_of, sentence_about, what_happened
 from pipeline_guardian.evidence.privacy.labels import one_line
@@ -14,6 +15,7 @@ from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.findings import Trait
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import ChangeEntry, FailingStatementEntry
 from pipeline_guardian.model.times import iso_or_none
 from pipeline_guardian.rules.engine.facts import Facts
@@ -27,7 +29,7 @@ def matched_changes_of(incident: Incident, finder: ReasonFinder) -> list[Matched
     subject, explained = incident.origin.subject, incident.explained_by
     own = (finding for finding in incident.findings if finding.subject is subject or finding not in explained)
     matched_changes = (matched for finding in own for matched in finder.matcher.matched_changes(finding))
-    return first_of_each_statement(matched_changes)[:_MOST_CHANGES]
+    return first_of_each_statement(sorted(matched_changes, key=lambda matched: matched.is_a_guess))[:_MOST_CHANGES]
 
 
 def _cut(statement: str | None) -> str | None:
@@ -54,7 +56,12 @@ def _change_entry(candidate: CandidateChange, mechanism: str, confidence: Confid
 
 def change_entry(matched: MatchedChange) -> ChangeEntry:
     mechanism = f"{what_happened(matched.candidate)}. {sentence_about(matched.mechanism.how, matched.candidate)}"
-    return _change_entry(matched.candidate, mechanism, matched.confidence)
+    versions = matched.candidate.log.versions(matched.event)
+    differs = difference(*versions) if versions else None
+    if differs and not any(differs):
+        mechanism += " It differs from its earlier version only in quoted text or a number, which is not shown."
+    entry = _change_entry(matched.candidate, mechanism, matched.confidence)
+    return replace(entry, was=_cut(differs.was) or UNSET, now=_cut(differs.now) or UNSET) if differs else entry
 
 
 def fix_entry(fix: DeployedFix | None) -> ChangeEntry | None:

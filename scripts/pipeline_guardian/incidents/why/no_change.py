@@ -2,11 +2,14 @@
 
 from functools import cached_property
 
+from pipeline_guardian.changes.faults import Fault
 from pipeline_guardian.changes.matcher import ChangeMatcher
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.findings import Severity
+from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.sql.ddl.writes import opening_of_a_write
 
 
 class NoChange:
@@ -30,4 +33,20 @@ class NoChange:
             return "The query history starts after this began, so the changes before it could not be checked."
         if coverage.status == "truncated" or self._history_starts > (fault.window.after or fault.window.before):
             return "No change in the query history fits this fault, but that history may lack some."
+        if fault.shape and not self._sees_the_job(fault):
+            return "No change in the query history fits this fault, but not all that its load reads and calls is known."
+        if fault.shape and not self._has_dml:
+            return "No change in the query history fits this fault, but that history shows no DML, so it may lack some."
         return "The changes in the query history were checked, and none fits this fault."
+
+    @cached_property
+    def _has_dml(self) -> bool:
+        return any(opening_of_a_write(query.source or "") for query in self._evidence.activity.queries)
+
+    @staticmethod
+    def _sees_the_job(fault: Fault) -> bool:
+        jobs, bodies = (
+            fault.writers if isinstance(fault.subject, Table) else [fault.subject],
+            fault.facts.pipeline.bodies,
+        )
+        return bool(jobs) and all(job.id in bodies and bodies[job.id].visible for job in jobs if isinstance(job, Task))

@@ -9,7 +9,7 @@ from pipeline_guardian.changes.matcher import ChangeMatcher, DeployedFix, Matche
 from pipeline_guardian.changes.namesakes import Misnamed, misnamed
 from pipeline_guardian.changes.sentences import sentence_about, with_who_and_when
 from pipeline_guardian.incidents.why import access_words as words
-from pipeline_guardian.model.changes import Action
+from pipeline_guardian.model.changes import UNFORESEEABLE, Action
 from pipeline_guardian.model.failures import Cause, Sign
 from pipeline_guardian.model.findings import Finding, Trait
 from pipeline_guardian.model.objects import history_of
@@ -36,6 +36,9 @@ class ReasonFinder:
         is_its_error = Trait.CARRIES_AN_ERROR in finding.traits and finding.signal.cause is not Cause.STAGE_CHANGED
         return fault if fault and is_its_error and fault.unreachable else None
 
+    def _known_changes(self, finding: Finding) -> list[MatchedChange]:
+        return [matched for matched in self.matcher.matched_changes(finding) if not matched.is_a_guess]
+
     def _missing_privilege(self, finding: Finding) -> MissingPrivilege | None:
         fault = self._fault(finding)
         lack = missing_privilege(fault, self.matcher.inventory) if fault else None
@@ -49,7 +52,7 @@ class ReasonFinder:
         """A change to the object itself shows that the name was right, unless its successor differs only in case."""
         if (fault := self._fault(finding)) is None:
             return None
-        matches = self.matcher.matched_changes(finding)
+        matches = self._known_changes(finding)
         candidates = (matched.candidate for matched in matches)
         others = [other.change for other in candidates if other.is_named() or other.use.relation is Relation.RUNS_AS]
         is_edited = any(match.is_new_code or match.event.change.action is Action.SET_WAREHOUSE for match in matches)
@@ -59,7 +62,7 @@ class ReasonFinder:
 
     def _created_since(self, finding: Finding) -> InventoryEntry | None:
         fault = self._fault(finding)
-        is_explained = any(not matched.is_new_code for matched in self.matcher.matched_changes(finding))
+        is_explained = any(not matched.is_new_code for matched in self._known_changes(finding))
         return created_since(fault, self.matcher.inventory) if fault and not is_explained else None
 
     def still_unknown(self, finding: Finding) -> list[str]:
@@ -69,7 +72,7 @@ class ReasonFinder:
     def _is_settled(self, unknown: str, finding: Finding) -> bool:
         if unknown == AMBIGUOUS:
             return self.missing_privilege(finding) is not None or self._is_a_rebuild(finding)
-        return unknown == HOW_IT_WAS_PAUSED and bool(self.matcher.matched_changes(finding))
+        return unknown == HOW_IT_WAS_PAUSED and bool(self._known_changes(finding))
 
     def access_sentence(self, finding: Finding) -> str | None:
         if lack := self.missing_privilege(finding):
@@ -94,7 +97,11 @@ class ReasonFinder:
         if not lack and (created := self._created_since(finding)):
             again = f"If a job drops it and creates it again, {how_to_rebuild(created.domain)}."
             return Remedy(_A_NEW_RUN, f"{words.created_sentence(created, facts)} {run_it} {again}", is_only_words=True)
-        if top and not _says_less(top, finding, lacks_a_privilege=lack is not None):
+        if top and (top.candidate.fault.shape or (top.is_a_guess and top.event.change.action not in UNFORESEEABLE)):
+            # Its timing is too little to print a statement that reverses it.
+            advice = sentence_about(top.mechanism.advice, top.candidate)
+            return usual._replace(fixed_by=top.mechanism.fixed_by, change=advice, is_only_words=True)
+        if top and not top.is_a_guess and not _says_less(top, finding, lacks_a_privilege=lack is not None):
             advice = sentence_about(top.mechanism.advice, top.candidate)
             if top.is_new_code and usual.is_exact:
                 advice += f" If the new code is to stay, mend the error itself. {usual.change}"

@@ -82,6 +82,10 @@ def shared_resource(incident: Incident, facts: Facts) -> str | None:
             return f"{failing} met an internal error of Snowflake's at about the same time."
         case "Kafka connector":
             return f"{failing} belong to one Kafka connector and one table, with a pipe for each partition."
+        case "outside loader":
+            return f"{failing} that {facts.mention(parts[0])} fills stopped getting rows together."
+        case "outside schema":
+            return f"{failing} in {named(parts[0])}, filled from outside Snowflake's pipelines, stopped together."
         case "paths":
             return f"{failing} watch overlapping paths."
     return f"{failing} broke after the same statement, or after statements of one session."

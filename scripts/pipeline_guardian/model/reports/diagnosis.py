@@ -46,6 +46,9 @@ class ChangeEntry(Struct, kw_only=True):
     confidence: Confidence
     # Only where dbt's query comment names one.
     dbt_model: Private | UnsetType = UNSET
+    # The part of a definition that differs, where the evidence has both versions.
+    was: UserStatement | UnsetType = UNSET
+    now: UserStatement | UnsetType = UNSET
 
 
 class FailingStatementEntry(Struct, kw_only=True):

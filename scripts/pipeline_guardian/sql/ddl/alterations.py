@@ -25,7 +25,17 @@ _OPTIONS = {
     "STORAGE_ALLOWED_LOCATIONS": Action.SET_ACCESS,
     "STORAGE_BLOCKED_LOCATIONS": Action.SET_ACCESS,
     "FILE_FORMAT": Action.SET_FORMAT,
+    "SCHEDULE": Action.SET_SCHEDULE,
+    "TARGET_LAG": Action.SET_SCHEDULE,
+    "USER_TASK_MINIMUM_TRIGGER_INTERVAL_IN_SECONDS": Action.SET_SCHEDULE,
 }
+# These describe, report or save credits. An option that is listed nowhere is not taken to be harmless.
+_HARMLESS_OPTIONS = (
+    *("COMMENT", "QUERY_TAG", "LOG_LEVEL", "LOG_EVENT_LEVEL", "TRACE_LEVEL", "METRIC_LEVEL", "DATA_METRIC_SCHEDULE"),
+    *("ERROR_INTEGRATION", "SUCCESS_INTEGRATION", "NOTIFY_USERS", "SUSPEND_TASK_AFTER_NUM_FAILURES"),
+    *("AUTO_SUSPEND", "WAIT_FOR_COMPLETION", "MIN_CLUSTER_COUNT", "ENABLE_QUERY_ACCELERATION"),
+)
+_LABELS = ("COMMENT", "TAG", "CONTACT")
 # For each switch: what FALSE does, and what TRUE does.
 _SWITCHES = {
     "PIPE_EXECUTION_PAUSED": (Action.RESUME, Action.SUSPEND),
@@ -42,7 +52,7 @@ _NOT_A_TYPE = ("SET", "UNSET", "DROP", "COMMENT", "NOT", "NULL", "")
 
 
 def alterations(base: Change, rest: Tokens, scope: Name) -> list[Change]:
-    """`base` names the object, and is the answer when nothing that a pipeline depends on changes."""
+    """`base` names the object, and is the answer when all that changes is known to be harmless."""
     return list(_by_verb(base, rest, scope)) or [base]
 
 
@@ -67,6 +77,12 @@ def _by_verb(base: Change, rest: Tokens, scope: Name) -> Iterator[Change]:
             yield from _added_or_dropped(base, verb, second, rest)
         case "ALTER" | "MODIFY", _ if has_columns:
             yield from filter(None, (_modified(base, clause) for clause in _column_clauses(rest, 1)))
+        case "ADD", "AFTER":
+            yield base._replace(action=Action.SET_SCHEDULE)
+        case "REFRESH", _:  # of any other kind, it only brings the object up to date
+            yield from [base._replace(action=Action.REFRESH)] if base.domain is Domain.PIPE else ()
+        case verb, second if verb not in ("CLUSTER", "RECLUSTER", "") and second not in ("RECLUSTER", "CONSTRAINT"):
+            yield base._replace(action=Action.ALTER)
 
 
 def _moved(base: Change, action: Action, other: Name | None) -> Iterator[Change]:
@@ -117,15 +133,17 @@ def _modified(base: Change, clause: Tokens) -> Change | None:
         return change._replace(action=Action.REQUIRE_VALUE)
     start = clause.skip(3 if words == ("SET", "DATA") else 1, "TYPE")
     if clause.word(start) in _NOT_A_TYPE:
-        return None
+        return base._replace(action=Action.ALTER) if {*words}.isdisjoint(_LABELS) else None
     end = clause.after(start + 1) if clause.word(start + 1) == "(" else start + 1
     return change._replace(action=Action.RETYPE_COLUMN, value="".join(map(clause.word, range(start, end))))
 
 
 def _options(base: Change, rest: Tokens) -> Iterator[Change]:
-    if rest.word(1) == "TAG":
+    if rest.word(1) in ("TAG", "CONTACT"):
         return
     is_set, index = rest.word(0) == "SET", 1
+    if is_set and rest.find(1, "=", "TRIGGERS") is None:
+        yield base._replace(action=Action.ALTER)
     while index < len(rest):
         option = rest.word(index)
         is_an_option = rest.word(index + 1) == "=" or not is_set
@@ -153,5 +171,6 @@ def _option(base: Change, option: str, rest: Tokens, value_at: int, *, is_set: b
         is_a_number = is_set and rest[value_at].type is Type.MARK and value.isdecimal() and len(value) < 15
         number = int(value) // (1000 if option.endswith("_MS") else 1) if is_a_number else None
         return base._replace(action=_OPTIONS[option], value=None if number is None else str(number))
-    sets_a_format = base.domain is Domain.FILE_FORMAT and option not in ("COMMENT", "", ",")
-    return base._replace(action=Action.SET_FORMAT) if sets_a_format else None
+    if option in (*_HARMLESS_OPTIONS, "", ",", ";"):
+        return None
+    return base._replace(action=Action.SET_FORMAT if base.domain is Domain.FILE_FORMAT else Action.ALTER)

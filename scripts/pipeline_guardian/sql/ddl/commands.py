@@ -4,7 +4,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from pipeline_guardian.model.changes import Change, Domain
+from pipeline_guardian.model.changes import UNFORESEEABLE, Action, Change, Domain
 from pipeline_guardian.model.names import Name, parse_name
 from pipeline_guardian.sql.ddl.alterations import must_be_filled
 from pipeline_guardian.sql.ddl.changes import changes_in
@@ -39,7 +39,10 @@ class Command(Struct, frozen=True, dict=True):
 
     @cached_property
     def changes(self) -> tuple[Change, ...]:
-        return changes_in(self.tokens, self.scope)
+        """Those that can be judged before it runs. The rest only name their object."""
+        changes = changes_in(self.tokens, self.scope)
+        foreseeable = tuple(change for change in changes if change.action not in UNFORESEEABLE)
+        return foreseeable or tuple(Change(Action.HARMLESS, change.domain, change.name) for change in changes[:1])
 
     @cached_property
     def rest(self) -> Tokens:

@@ -45,6 +45,7 @@ from tests.support.rule_cases.dormancy import (
     reads,
     working,
 )
+from tests.support.threshold_cases import severity
 from tests.support.threshold_cases.dormancy import JUNK, sent_again
 
 RETIRED = suspended("T", 90 * DAY, sql=JUNK)
@@ -181,3 +182,14 @@ def test_a_name_keeps_its_database_where_it_could_mean_two(elsewhere, step):
 )
 def test_a_refused_file_is_over_once_it_was_sent_again(arguments, at, severity):
     assert sent_again(*arguments, at=at) == severity
+
+
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [(["out_v2"], "low"), (["out_v2", "out"], "high"), ([], "high")],
+    ids=["moved", "both", "neither"],
+)
+def test_a_suspended_task_is_dormant_once_people_read_only_its_successor(read, expected):
+    old = suspended("T", 2 * DAY, sql="INSERT INTO out SELECT * FROM src", created_on=ago(400 * DAY))
+    new = working("NEW", "INSERT INTO out_v2 SELECT * FROM src", age=3)
+    assert severity("TASK_SUSPENDED", old, new, others(), reads(*read, at=HOUR)) == expected

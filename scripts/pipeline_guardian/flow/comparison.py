@@ -97,11 +97,49 @@ class Comparison:
         return None if is_chance else Difference(last, waiting[0], None, sent, 0, expected)
 
     def shortage(self) -> Difference | None:
-        return self._departure(self._output.rows, thresholds.SHORT_SHARE)
+        """A rebuilt table that shrinks has had rows removed, which is judged apart."""
+        return None if self._output.is_rebuilt else self._departure(self._output.rows, thresholds.SHORT_SHARE)
 
-    def excess(self) -> Difference | None:
+    def excess(self, *, must_last: bool = False) -> Difference | None:
         """An UPDATE doubles nothing, so only added rows count."""
-        return self._departure(self._output.added, thresholds.DOUBLED_MULTIPLE)
+        if self._output.is_rebuilt:
+            return self._leap_in_size()
+        found = self._departure(self._output.added, thresholds.DOUBLED_MULTIPLE)
+        if found and must_last:
+            writes = [hour for hour in self._writes if hour >= found.last_good]
+            high = sum(
+                self._output.added[later] * found.sent
+                > found.expected * self._sent.within(earlier, later) * thresholds.DOUBLED_MULTIPLE
+                for earlier, later in pairwise(writes)
+            )
+            return found if high >= max(len(writes) / 2, thresholds.FEWEST_PAST_WRITES) else None
+        return found
+
+    def _leap_in_size(self) -> Difference | None:
+        """A rebuild that left the table far larger than any before it did, on its usual input."""
+        output = self._output
+        builds = [hour for hour in self._writes if output.added.get(hour)]
+        growth = [output.added[hour] - output.removed.get(hour, 0) for hour in builds]
+        sent = [self._sent.within(earlier, later) for earlier, later in pairwise(builds)]
+        largest = 0
+        for index, grown in enumerate(growth):
+            size = output.added[builds[index - 1]]
+            is_a_leap = grown >= max(
+                (thresholds.DOUBLED_MULTIPLE - 1) * size, thresholds.OVER_PAST_DIFFERENCES * largest
+            )
+            if index >= thresholds.FEWEST_PAST_WRITES and is_a_leap:
+                kept, has_its_usual_input = (
+                    sum(growth[index:]),
+                    sent[index - 1] < thresholds.DOUBLED_MULTIPLE * max(sent[: index - 1]),
+                )
+                is_extra = has_its_usual_input and 2 * kept > grown > _FEWEST_ROWS
+                return (
+                    Difference(builds[index - 1], builds[index], None, sum(sent[index - 1 :]), size + kept, size)
+                    if is_extra
+                    else None
+                )
+            largest = max(largest, abs(grown))
+        return None
 
     def _departure(self, amounts: Mapping[Instant, int], limit: float) -> Difference | None:
         """The stretch of writes that lies furthest beyond `limit` times the usual output for its input."""

@@ -21,7 +21,7 @@ from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Runner, Stream, Table, Task, history_of
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.statements import Verb
-from pipeline_guardian.model.times import Instant, Seconds, iso, latest
+from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds, iso, latest
 
 _READS = EdgeRole.DATA | EdgeRole.GATES
 _IN_A_TASK_GRAPH = EdgeRole.ORDER | EdgeRole.FINALIZES
@@ -112,7 +112,8 @@ class _Judge:
         if job.id in self._copies:
             return _Stop("It has not run since it was cloned", job.created_on or 0.0, is_long=True, is_chosen=True)
         history = history_of(job)
-        if isinstance(job, Task) and not history.last_success and not job.suspended:
+        is_under_one = isinstance(job, Task) and self._pipeline.root_of(job).id in self._wound_up
+        if isinstance(job, Task) and (is_under_one or not history.last_success) and not job.suspended:
             parents = self._pipeline.before(job, Task, _IN_A_TASK_GRAPH)
             if inherited := next((self._stops[task.id] for task in parents if task.id in self._stops), None):
                 return inherited._replace(words="It runs after a task that has stopped")
@@ -122,11 +123,46 @@ class _Judge:
             return _Stop("It has not succeeded once in the history", began, self._now - began > self._long)
         if namesake := self._namesake_in_use(job):
             return _Stop(f"Its namesake {namesake.id} is the one in use", self._now)
+        if suspended_at := self._wound_up.get(job.id):
+            return _Stop(f"Somebody suspended it at {iso(suspended_at)}", suspended_at, is_chosen=True)
         since, is_chosen = self._off_since(job)
         if since is None or self._now - since < (thresholds.SETTLED if self._is_manual(job) else thresholds.LEFT_OFF):
             return None
         verb = "has loaded nothing" if isinstance(job, Pipe) else "has not run"
         return _Stop(f"It {verb} since {iso(since)}", since, self._now - since > self._long, is_chosen)
+
+    @cached_property
+    def _wound_up(self) -> dict[str, Instant]:
+        """When each task was suspended, of those whose readers had left before, or moved to a newer task's table."""
+        pipeline, found = self._pipeline, dict[str, Instant]()
+        for task in (job for job in self._jobs if isinstance(job, Task) and job.suspended and job.suspended_on):
+            since, is_chosen = self._off_since(task)
+            if not (
+                since and is_chosen and DAY <= self._now - since < thresholds.LEFT_OFF and self._readership.is_known
+            ):
+                continue
+            if last_read := self._last_read_below.get(task.id):
+                is_over = last_read < min(since - DAY, self._now - thresholds.UNREAD_TOO_LONG)
+            else:
+                sources = self._sources(task)
+                rivals = (reader for source in sources.values() for reader in pipeline.readers(source))
+                is_over = any(
+                    isinstance(rival, Task)
+                    and is_live(rival, pipeline)
+                    and rival.id in self._last_read_below
+                    and since - thresholds.LEFT_OFF < (rival.created_on or 0.0) > (task.created_on or self._now)
+                    and self._sources(rival).keys() >= sources.keys()
+                    for rival in rivals
+                )
+            found |= {task.id: since} if is_over else {}
+        return found
+
+    @cached_property
+    def _last_read_below(self) -> dict[str, Instant]:
+        """For each object, when somebody last read it or anything that it feeds or starts."""
+        pipeline, newest_first = self._pipeline, sorted(self._readership.last_reads.items(), key=lambda read: -read[1])
+        seeds = ((pipeline[node], at) for node, at in newest_first)
+        return pipeline.spread(seeds, lambda obj: map(pipeline.__getitem__, pipeline.graph.pred[obj.id]))
 
     def _namesake_in_use(self, job: Runner | Pipe) -> Object | None:
         """For a job that is off or failing in a database or schema that nobody reads, such as a developer's copy."""
@@ -197,7 +233,8 @@ class _Judge:
     @cached_property
     def _read(self) -> Collection[str]:
         """People try things out on a clone. That keeps it live only if they have left the original."""
-        read = self._readership.read.values()
+        left = self._pipeline.downstream(self._wound_up)
+        read = [obj for obj in self._readership.read.values() if obj.id not in left]
         of_originals = self._above(obj for obj in read if obj.id not in self._copies)
         has_rivals = {copy.container for copy in self._copies.values() if copy.original.id in of_originals}
         copies = self._copies
@@ -298,6 +335,8 @@ class _Judge:
             return f"{stop.words} from {self._copies[job.id].original.id}."
         if targets and all(self._is_replaced(job, table) for table in targets):
             return f"{stop.words}, and something else fills {targets[0].id}."
+        if last_read := job.id in self._wound_up and self._last_read_below.get(job.id):
+            return f"{stop.words}, and nobody has read its output since {iso(last_read)}."
         if self._is_seen_unread(job):
             return f"{stop.words}, and none of the reads in the evidence is of its output."
         if stop.is_long and (stop.is_chosen or self._shows_other_work):
@@ -307,14 +346,15 @@ class _Judge:
     def _add_what_they_feed(self, reasons: dict[str, str], wanted: Collection[str]) -> None:
         pipeline = self._pipeline
         # A stream is judged by its readers, and only passes on what its source is.
-        cut_off = set(reasons)
+        cut_off = {node: self._stops[node].since for node in reasons}
         for subject in (pipeline[node] for node in pipeline.rank if node not in wanted and node not in reasons):
             sources = pipeline.before(subject, Object)
-            last = self._last_filled(subject) if isinstance(subject, Table) else None
-            if last and self._now - last < thresholds.LEFT_OFF:
+            if not sources or any(source.id not in cut_off for source in sources):
                 continue
-            if sources and all(source.id in cut_off for source in sources):
-                cut_off.add(subject.id)
+            since = max(cut_off[source.id] for source in sources)
+            last = self._last_filled(subject) if isinstance(subject, Table) else None
+            if not last or last <= max(since + HOUR, self._now - thresholds.LEFT_OFF):
+                cut_off[subject.id] = since
                 if not isinstance(subject, Stream):
                     reasons[subject.id] = f"It gets rows only from what is dormant, such as {sources[0].id}."
 

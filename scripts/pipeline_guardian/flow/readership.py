@@ -55,13 +55,18 @@ class Readership:
         return filter(None, map(self._pipeline.find, names))
 
     @cached_property
-    def read(self) -> dict[str, Object]:
+    def last_reads(self) -> dict[str, Instant]:
         """A query that failed counts, since somebody wanted its rows."""
-        found = [obj for obj in self._pipeline.all(Object) if obj.last_read and obj.last_read >= self._since]
-        for statement, _, _ in self._statements:
+        found = [(obj.last_read, obj.id) for obj in self._pipeline.all(Object) if obj.last_read]
+        for statement, at, _ in self._statements:
             if statement.verb not in _NOT_A_READ:
-                found += self._objects(tuple(name for name in statement.reads if name not in statement.writes))
-        return {obj.id: obj for obj in found}
+                read = self._objects(tuple(name for name in statement.reads if name not in statement.writes))
+                found += ((at, obj.id) for obj in read)
+        return {node: at for at, node in sorted(found) if at >= self._since}
+
+    @cached_property
+    def read(self) -> dict[str, Object]:
+        return {node: self._pipeline[node] for node in self.last_reads}
 
     @cached_property
     def is_known(self) -> bool:

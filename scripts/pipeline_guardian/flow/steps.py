@@ -1,9 +1,9 @@
 """Finds each job whose output no longer follows its inputs. Those below it follow theirs, and so are no break."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from pipeline_guardian.flow.comparison import Comparison, Difference
@@ -13,7 +13,7 @@ from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.activity import Query
-from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Stream, Table, Task
+from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Stream, Task
 from pipeline_guardian.sql.scanner import scan
 
 
@@ -44,7 +44,8 @@ class Steps:
 
     def outside_write(self, table: Object) -> Query | None:
         """The last statement of the user who routinely fills a table that nothing in the graph does."""
-        queries = [] if self._pipeline.before(table, Object) else self._statements.counted_writes(table)
+        writes = [] if self._pipeline.before(table, Object) else self._statements.counted_writes(table)
+        queries = [write.query for write in writes]
         for user, count in Counter(query.context.user for query in queries).most_common(1):
             if user and count > 1:
                 return next(query for query in reversed(queries) if query.context.user == user)
@@ -94,9 +95,13 @@ class Steps:
                 yield Break(Shape.STOPPED, job, table, inputs[0], silence, ())
             return
         source = max(drivers, key=lambda node: sum(metered[node].rows.values()))
-        # A refresh rewrites rows whenever a joined table changes, so a dynamic table's extra rows prove nothing.
-        tests = {Shape.STOPPED: Comparison.stop, Shape.SHORT: Comparison.shortage}
-        tests |= {Shape.DOUBLED: Comparison.excess} if isinstance(table, Table) else {}
+        # A refresh rewrites many rows at once when a joined table changes, so there only a lasting excess counts.
+        excess = partial(Comparison.excess, must_last=isinstance(table, DynamicTable))
+        tests: dict[Shape, Callable[[Comparison], Difference | None]] = {
+            Shape.STOPPED: Comparison.stop,
+            Shape.SHORT: Comparison.shortage,
+            Shape.DOUBLED: excess,
+        }
         for shape, test in tests.items():
             # If the output follows any one of them, that one fell or rose, and the job did not.
             if all(map(test, drivers.values())) and (difference := test(drivers[source])):

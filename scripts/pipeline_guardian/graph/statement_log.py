@@ -59,10 +59,13 @@ class StatementLog:
         """Oldest first."""
         return [entry for entry in self._by_node.get(subject.id, ()) if entry.verb in verbs]
 
-    def counted_writes(self, table: Object) -> list[Query]:
+    def counted_writes(self, table: Object) -> list[Logged]:
         """The statements that are known to have changed its rows, whoever ran them, oldest first."""
-        queries = (entry.query for entry in self._by_node.get(table.id, ()))
-        return [query for query in queries if query.inserted or query.updated or query.deleted]
+        return [
+            entry
+            for entry in self._by_node.get(table.id, ())
+            if entry.rows or entry.query.updated or entry.query.deleted
+        ]
 
     def was_rolled_back(self, entry: Logged) -> bool:
         """The next COMMIT or ROLLBACK of its session is a ROLLBACK."""

@@ -50,6 +50,31 @@ def built_outside(last):
     return [builds, table("OUT", last_altered=ago(last * HOUR)), counts("SRC", usual)]
 
 
+def rebuilt(size, cleared=lambda hours_ago: True):
+    """A nightly DELETE and INSERT of the whole table."""
+    nights = [n for n in HOURS if n % 24 == 10]
+    builds = [changed(n * HOUR, size(n), "OUT", rows_removed=size(n + 24) * cleared(n)) for n in nights]
+    return [job(lambda hours_ago: 0), builds]
+
+
+def built_on_weekdays(size):
+    text = "CREATE OR REPLACE TABLE out AS SELECT * FROM src"
+    nights = [n for n in HOURS if n % 24 == 10 and n not in (82, 106)]
+    builds = [query(text, n * HOUR, rows_inserted=size(n), user_name="DBT") for n in nights]
+    return [builds, table("OUT", rows=size(10)), counts("SRC", usual), view("V", "SELECT * FROM out")]
+
+
+def growing(hours_ago):
+    return 9_000_000 - 1000 * hours_ago
+
+
+def by_hand(source):
+    insert = query(
+        f"INSERT INTO out SELECT * FROM {source} WHERE id NOT IN (SELECT id FROM out)", 20 * HOUR, rows_inserted=90_000
+    )
+    return [job(lambda n: usual(n) + 90_000 * (n == 20)), insert, table("ARCHIVE")]
+
+
 SKIPPED = {"state": "SKIPPED", "error": WHEN_FALSE}
 JOINED = "INSERT INTO out SELECT * FROM src JOIN other USING (id)"
 FROZEN = [view("V", "SELECT * FROM old"), table("OLD", last_altered=ago(900 * HOUR))]
@@ -89,6 +114,7 @@ CASES = {
         ("T high unknown", "half", job(since(20, 0.5))),
         ("T high unknown", "half for a day, and never made up", job(lambda n: usual(n) // (1 + (30 < n < 54)))),
         ("DT high unknown", "a dynamic table", refreshed(since(20, 0.3))),
+        (None, "a rebuild after a weekend", built_on_weekdays(growing)),
         (None, "it always filters", job(lambda n: usual(n) // 20)),
         (None, "its source fell too", job(since(20, 0.5), since(20, 0.5))),
         (None, "it sums a source that grew", job(lambda n: 40, since(20, 3))),
@@ -97,6 +123,12 @@ CASES = {
     "OUTPUT_DOUBLED": [
         ("T high unknown", "a join fans out", job(since(20, 2))),
         ("T high unknown", "a rerun", job(lambda n: daily_file(n + 1) or daily_file(35) * (n == 25), daily_file)),
+        ("T high unknown", "a rebuild no longer clears", rebuilt(growing, lambda n: n > 24)),
+        ("T high unknown", "its source, inserted again by hand", by_hand("src")),
+        ("DT high unknown", "a dynamic table's join fans out", refreshed(since(20, 2))),
+        (None, "a dynamic table rewrites its rows once", refreshed(lambda n: usual(n) + 500_000 * (n == 20))),
+        (None, "a rebuild", rebuilt(growing)),
+        (None, "a backfill from elsewhere", by_hand("archive")),
         (None, "a nightly job", job(lambda n: daily_file(n + 1), daily_file)),
         (None, "its source doubled", job(since(20, 2), since(20, 2))),
         (None, "it sums a source that fell", job(lambda n: 40, since(20, 0.3))),
@@ -109,6 +141,12 @@ CASES = {
             "OUT high unknown",
             "only the statement shows it yet",
             [job(usual), table("OUT", rows=5), query("TRUNCATE TABLE s.out", 10, rows_deleted=90_000)],
+        ),
+        ("OUT high unknown", "a rebuild lost half", [rebuilt(since(24, 0.5, growing)), table("OUT", rows=4_495_000)]),
+        (
+            None,
+            "a few rows of a rebuilt table",
+            [built_on_weekdays(growing), query("DELETE FROM out WHERE a", 700, rows_deleted=9)],
         ),
         (None, "a few rows", loses(300, 20)),
         (None, "a nightly purge", loses(60_000, 20, 44, 68)),

@@ -2,6 +2,11 @@ from tests.support.builders import BAD_NUMBER, DAY, HOUR, ago, copy, pipe, statu
 
 EVERY_TEN = [copy("P", at) for at in (230, 220, 210, 200)]
 
+
+def few_rejected(at, rejected=2):
+    return copy("P", at, error=BAD_NUMBER, status="Partially loaded", row_count=1000, error_count=rejected)
+
+
 CASES = {
     "PIPE_NOTIFICATION_GAP": [
         ("P high not_received", "a broken cadence", [pipe("P"), status("P", received=200, forwarded=200), EVERY_TEN]),
@@ -31,6 +36,9 @@ CASES = {
         (None, "loaded by hand later", [copy("P", 9, "a", BAD_NUMBER), copy(None, 5, "a")]),
     ],
     "PARTIAL_LOAD": [
+        ("P medium data_format", "a few, for days", [few_rejected(days * DAY) for days in (6, 4, 2, 1)]),
+        ("P high data_format", "a few, since yesterday", [few_rejected(at) for at in (DAY, 400, 200, 9)]),
+        ("P high data_format", "many of late", [few_rejected(6 * DAY), few_rejected(3 * DAY), few_rejected(9, 300)]),
         (
             "P high data_format",
             "rows rejected",

@@ -28,6 +28,12 @@ SIDES = {
         lambda days: severity("TASK_SUSPENDED", suspended("T", days * DAY, sql=JUNK), others()),
         {13: "high", 15: "low"},
     ),
+    "UNREAD_TOO_LONG": (
+        lambda hours: severity(
+            "TASK_SUSPENDED", suspended("T", 2 * DAY, sql=JUNK), others(), reads("junk", at=hours * HOUR)
+        ),
+        {95: "high", 97: "low"},
+    ),
     "READ_OBJECTS_TO_KNOW_READERS": (lambda count: failing(6 * DAY, DAY, 5, read=count), {2: "high", 3: "low"}),
     "READS_WATCHED_FOR": (
         lambda hours: severity(

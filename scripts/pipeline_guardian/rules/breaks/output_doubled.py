@@ -4,35 +4,54 @@ from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.steps import Shape
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
-from pipeline_guardian.model.objects import Object, Table, Task
+from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Table, Task
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.model.times import HOUR
+from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.breaks.shared import break_of, compared, explained_on_its_way, on_its_output, signal_of
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
 from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
+from pipeline_guardian.sql.scanner import scan
+
+
+def _accounted_for(table: Table, since: Instant, facts: Facts) -> int:
+    """The rows that were removed again, and those that somebody brought from elsewhere, as a backfill does."""
+    statements, inputs = facts.derived.statements, {source.name for source in facts.derived.steps.inputs(table)}
+    rows = sum(hour.removed or 0 for hour in row_changes(table, statements) if hour.start >= since)
+    for _, ended, verb, query in statements.counted_writes(table):
+        script = scan(query.source or "", query.context.scope) if ended >= since and verb == "INSERT" else ()
+        names = {name for step in script for name in step.reads} - {table.name}
+        read = facts.pipeline.behind_views(filter(None, map(facts.pipeline.find, names)), Object)
+        if read and all(isinstance(source, Table) and source.name not in inputs for source in read):
+            rows += query.inserted or 0
+    return rows
 
 
 def _doubled(job: Object, facts: Facts) -> Signal | None:
     found = break_of(job, Shape.DOUBLED, facts)
-    if found is None or not isinstance(found.output, Table):
+    if found is None:
         return None
-    difference = found.difference
-    extra = difference.got - difference.expected
-    # A table that a rerun rebuilt, or that was cleaned up since, has not kept them.
-    hours = [hour for hour in row_changes(found.output, facts.derived.statements) if hour.start >= difference.onset]
-    if 2 * sum(hour.removed or 0 for hour in hours) >= extra:
+    difference, table = found.difference, found.output
+    extra, meter = difference.got - difference.expected, facts.derived.steps.meter(table)
+    is_rebuilt = meter is not None and meter.is_rebuilt
+    if not is_rebuilt and isinstance(table, Table) and 2 * _accounted_for(table, difference.onset, facts) >= extra:
         return None
     state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"
-    signal = signal_of(found, compared(found), state, difference.onset + HOUR, facts)
+    evidence = compared(found)
+    if is_rebuilt:
+        evidence = (
+            f"{table.id} has grown from about {difference.expected:,} rows to {difference.got:,} since"
+            f" {iso(difference.onset)}, though {found.source.id} got no more than usual."
+        )
+    signal = signal_of(found, evidence, state, difference.onset + HOUR, facts)
     return replace(signal, unknowns=("Whether they are duplicates, or a backfill that somebody meant.",))
 
 
 def _has_no_duplicates(context: InvariantContext) -> Answer:
     graph = context.facts.pipeline.graph
     for table in (context.facts.pipeline[node] for node in context.params.get("tables", []) if node in graph):
-        for counted in table.counts.duplicates if isinstance(table, Table) else ():
+        for counted in table.counts.duplicates if isinstance(table, Stored) else ():
             if (counted.checked_at or 0.0) > context.since:
                 evidence = f"{table.id} has {counted.count:,} duplicates"
                 return Broken(evidence) if counted.count else evidence
@@ -41,7 +60,7 @@ def _has_no_duplicates(context: InvariantContext) -> Answer:
 
 RULE = Rule(
     Code.OUTPUT_DOUBLED,
-    (Task, Table),
+    (Task, DynamicTable, Table),
     _doubled,
     stage=Stage.BREAKS,
     source="row counts",

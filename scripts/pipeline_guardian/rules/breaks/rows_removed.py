@@ -6,6 +6,7 @@ from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.flow.removals import Removal, find_removal
 from pipeline_guardian.graph.links import EdgeRole
+from pipeline_guardian.graph.uses import uses_of
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
@@ -14,7 +15,7 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Deadline, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.statements import ADDS_NO_ROWS
-from pipeline_guardian.model.times import HOUR, iso
+from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice.backfill_invariants import is_covered
 from pipeline_guardian.rules.advice.steps import WINDOW_COUNTS
@@ -37,6 +38,17 @@ def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
     return False
 
 
+def _change_hint(table: Table, hour: Instant, facts: Facts) -> ChangeHint:
+    """A statement on the table in that hour, or a change to a task that ran then, since its run before."""
+    uses, after = [Use(Relation.ITSELF, Domain.TABLE, table.name)], hour - HOUR
+    for task in facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS):
+        ran = [ran.start for ran in task.history.hours if ran.succeeded and ran.start <= hour]
+        if ran and ran[-1] >= hour - HOUR:
+            uses += uses_of(task, facts.pipeline, facts.evidence.activity)
+            after = min([after, *ran[-2:-1]])
+    return ChangeHint(tuple(dict.fromkeys(uses)), after, hour + HOUR, is_proof=False)
+
+
 def _removed(table: Table, facts: Facts) -> Signal | None:
     if facts.found(table, Trait.EMPTIED_BY_DDL):
         return None
@@ -50,19 +62,12 @@ def _removed(table: Table, facts: Facts) -> Signal | None:
     if not is_large and not 0 < removal.daily <= removal.rows:
         return None
     lost = f"{removal.rows:,} rows" + ("" if removal.share is None else f", {removal.share:.0%} of those that it held")
-    writers = facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS)
-    uses = [
-        Use(Relation.ITSELF, Domain.TABLE, table.name),
-        *(Use(Relation.FOLLOWS, Domain.TASK, task.name) for task in writers),
-    ]
-    in_that_hour = (
-        query
-        for query in facts.derived.statements.counted_writes(table)
-        if (query.ended or query.started or 0.0) // HOUR * HOUR == removal.hour
+    writes = (
+        write for write in facts.derived.statements.counted_writes(table) if write.ended // HOUR * HOUR == removal.hour
     )
-    largest = max(in_that_hour, key=lambda query: query.deleted or 0, default=None)
-    is_all_of_it = largest is not None and (largest.deleted or 0) >= removal.rows
-    onset = (largest.started if largest and is_all_of_it else None) or removal.hour
+    largest = max(writes, key=lambda write: write.query.deleted or 0, default=None)
+    is_all_of_it = largest is not None and (largest.query.deleted or 0) >= removal.rows
+    onset = largest.at if largest and is_all_of_it else removal.hour
     when = f"at {iso(onset)}" if is_all_of_it else f"in the hour from {iso(onset)}"
     undo_by = onset + table.retention if table.retention else None
     return Signal(
@@ -74,7 +79,7 @@ def _removed(table: Table, facts: Facts) -> Signal | None:
         deadline=Deadline(undo_by, f"Time Travel no longer has the rows of {table.id}") if undo_by else None,
         related=(table.id,),
         state=f"lost {lost}",
-        change_hint=ChangeHint(tuple(uses), removal.hour - HOUR, removal.hour + HOUR, is_proof=False),
+        change_hint=_change_hint(table, removal.hour, facts),
     )
 
 

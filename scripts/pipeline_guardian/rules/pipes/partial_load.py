@@ -1,8 +1,10 @@
 """PARTIAL_LOAD: its check, its recovery, and what must hold afterwards."""
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import LoadFault
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
+from pipeline_guardian.model.history import Load, Tally
 from pipeline_guardian.model.objects import Loaded, Pipe, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.wording import counted
@@ -24,7 +26,16 @@ def _partial_load(loader: Loaded, facts: Facts) -> Signal | None:
     amount = ("" if is_whole else "at least ") + counted(rejected, "row") if rejected else "rows"
     signal = signal_about_files(loader, files, f"loaded with {amount} rejected", facts)
     only_headers = all(load.fault is LoadFault.HEADER_READ_AS_DATA and load.rejected == 1 for load in files.sample)
-    return replace(signal, severity=Severity.LOW) if only_headers and is_whole else signal
+    if only_headers and is_whole:
+        return replace(signal, severity=Severity.LOW)
+    return replace(signal, severity=min(signal.severity, Severity.MEDIUM)) if _is_a_habit(files, facts) else signal
+
+
+def _is_a_habit(files: Tally[Load], facts: Facts) -> bool:
+    """A few rows in a file have been rejected for days on end, and no more of late. That is no news at 3 a.m."""
+    has_lasted = (facts.now or 0.0) - files.sample[0].at >= thresholds.SETTLED
+    are_few = all(load.rejected and 100 * load.rejected <= (load.rows or 0) for load in files.sample[-5:])
+    return has_lasted and are_few and files.count >= thresholds.FAILURES_TO_BE_A_HABIT
 
 
 def _lists_only_some(finding: Finding, _: Facts) -> bool:
@@ -42,7 +53,8 @@ RULE = Rule(
     explained_by=load_error_explained_by,
     headline="has files that loaded with rows rejected",
     meaning="A file loaded with rows rejected, so totals downstream are low and nothing fails.",
-    severity="high; low when only header lines were rejected",
+    severity="high; medium when a few rows in a file have been rejected for five days; low when only header lines "
+    "were rejected",
     steps=(
         RecoveryStep(
             Phase.PRESERVE,

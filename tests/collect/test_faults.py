@@ -56,7 +56,9 @@ def test_a_denied_dataset_names_its_grant_and_loses_nothing_else(account, collec
     account.denied.update(SOURCES[dataset])
     receipt = collect()
     report = analyze(receipt)
-    assert troubled(receipt) == {dataset: "denied"}
+    # The histories of runs tell a pipeline's reads from a person's.
+    also = {"last_reads": "skipped"} if dataset in ("task_history", "dynamic_table_refresh_history") else {}
+    assert troubled(receipt) == {dataset: "denied"} | also
     assert any(f"`{dataset}`" in gap and "GRANT " in gap for gap in report["evidence_gaps"])
     assert report["collector_ingestion"]["partial"]
     assert bool(seen(report, "TASK_FAILED")) == (dataset != "task_history")
@@ -84,7 +86,7 @@ def test_a_denied_function_falls_back_on_the_late_view(account, collect, dataset
 def test_a_denied_view_shortens_a_long_window(account, collect):
     account.denied.add("ACCOUNT_USAGE.TASK_HISTORY")
     receipt = collect("--since", "10d")
-    assert troubled(receipt) == {"task_history": "truncated"}
+    assert troubled(receipt) == {"task_history": "truncated", "last_reads": "skipped"}
     assert receipt["coverage"]["task_history"]["window"]["start"] == ago(7 * DAY - HOUR)
 
 

@@ -82,7 +82,7 @@ def test_a_receipt_covers_every_dataset_that_is_always_collected(server, collect
     receipt = collect()
     always = {name for name in COLLECTED if not DATASETS[name].occasional}
     listings = {"alerts", "channels", "external_tables", "iceberg_tables"}
-    assert set(receipt["coverage"]) == always | listings
+    assert set(receipt["coverage"]) == always | listings | {"table_details"}
 
 
 def test_a_users_log_is_neither_collected_nor_printed(server, collect):

@@ -54,6 +54,10 @@ def test_no_statement_can_time_out_and_the_gate_pass(server, seed):
     needed = [text for text in statements if "AS loads" not in text and not text.startswith("SHOW")]
     # What only explains a fault can hide none.
     needed = [text for text in needed if not re.search(r"QUERY_HISTORY\b|TASK_VERSIONS|SCHEMA\.TABLES", text)]
+    # Five weeks of totals and last reads are optional. A week of totals is then asked for, and that one is needed.
+    needed = [text for text in needed if not re.search("TABLE_DML_HISTORY|AS last_read", text)]
+    account.execute = lambda text: time_out() if "TABLE_DML_HISTORY" in text else execute(text)
+    assert gate("--fail-on", "critical") == 3
     # Many accounts have no event table, and its absence is a gap that fails no gate.
     needed = [text for text in needed if "EVENTS_VIEW" not in text]
     for lost in random.Random(seed).sample(needed, 4):

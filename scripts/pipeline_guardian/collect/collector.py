@@ -83,7 +83,7 @@ class Collector:
         explainer = Explainer(self.gate, follow_ups, self.now)
         earlier = len(self.gate.problems)
         try:
-            self._gather(explainer.first_jobs())
+            self._gather(explainer.first_jobs(self.datasets))
             self._gather({"query_history": partial(explainer.queries, self.datasets)})
         except ConnectionLost as lost:
             problem = Problem(CHANGES, None, f"collection ended early: {lost}", "collect again")
@@ -189,8 +189,9 @@ class Collector:
             self.datasets["replica_databases"] = replicas
         self._gather(state.first_jobs())
         self._gather({"copy_history": state.copy_history})
+        self._gather({"table_details": partial(state.table_details, self._databases)})
         self.datasets["channels"] = state.channels()
-        self._gather(state.channel_and_alert_jobs())
+        self._gather(state.table_jobs() | state.channel_and_alert_jobs())
 
     def _check_visibility(self, chosen: Selection) -> None:
         """SHOW leaves out what the role cannot see, so a scope with nothing in it proves nothing."""

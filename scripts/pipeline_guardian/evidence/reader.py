@@ -24,7 +24,7 @@ from pipeline_guardian.evidence.objects.dynamic_tables import read_dynamic_table
 from pipeline_guardian.evidence.objects.exposed_secrets import datasets_with_secrets
 from pipeline_guardian.evidence.objects.pipes import read_pipes
 from pipeline_guardian.evidence.objects.snapshot import read_snapshots
-from pipeline_guardian.evidence.objects.tables import read_tables
+from pipeline_guardian.evidence.objects.tables import read_last_reads, read_tables
 from pipeline_guardian.evidence.objects.tasks import read_tasks
 from pipeline_guardian.evidence.timing import settle_times
 from pipeline_guardian.model.activity import Activity
@@ -111,8 +111,11 @@ def _objects(intake: Intake) -> tuple[Object, ...]:
     tasks = _with_declared_readers(Task, read_tasks(intake), intake)
     alerts = _with_declared_readers(Alert, read_alerts(intake), intake)
     objects: dict[str, Object] = {}
+    last_reads = read_last_reads(intake)
     for obj in (*tasks, *pipes, *streams, *dynamic, *views, *by_name.values(), *alerts):
         obj = replace(obj, replica=True) if obj.name[:-2] in replicas else obj
+        if obj.name in last_reads and isinstance(obj, Table | View | DynamicTable):
+            obj = replace(obj, last_read=last_reads[obj.name])
         key = free_id(obj.name, obj.kind, objects)
         objects[key] = obj if key == obj.id else replace(obj, id=key)
     return tuple(objects.values())

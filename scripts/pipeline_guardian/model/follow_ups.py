@@ -27,3 +27,5 @@ class FollowUpRequest(NamedTuple):
     lock_holder: str | None
     # Good runs of tasks with hidden bodies. Their statements may show what should have fed it.
     untraced_runs: tuple[Run, ...] = ()
+    # Whether to ask who wrote to its uses, or ran them, as well as who altered them.
+    with_writes: bool = False

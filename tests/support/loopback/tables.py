@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 DOCUMENTED = json.loads(Path(__file__).with_name("columns.json").read_text())
@@ -81,6 +81,8 @@ def by_source(datasets):
     for row in rows["alert_history"]:
         for column in ("error_code", "error_message"):
             row[column] = row[f"sql_{column}"] = row.get(column) or row.get(f"sql_{column}")
+    for row in rows["table_dml_history"]:
+        row.setdefault("end_time", (moment(row["start_time"]) + timedelta(hours=1)).isoformat())
     for row in rows["query_history"]:
         row.setdefault("end_time", row["start_time"])
         row.setdefault("query_type", row["query_text"].split()[0].upper())

@@ -9,7 +9,9 @@ import networkx as nx
 
 from pipeline_guardian.collect.explaining.changes import fetch_changes
 from pipeline_guardian.collect.explaining.run_queries import fetch_lock_holders, fetch_run_queries
-from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, attempt, in_batches
+from pipeline_guardian.collect.explaining.writes import fetch_writes
+from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, attempt, row_name, rows_in, subject_of
+from pipeline_guardian.collect.fetch.tables import fetch_details
 from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.gate import Gate, ResultRow, in_parallel
 from pipeline_guardian.collect.session.slots import Slot
@@ -30,9 +32,9 @@ class Explainer:
     def __init__(self, gate: Gate, requests: Sequence[FollowUpRequest], now: Instant) -> None:
         self._gate, self._requests, self._now = gate, requests, now
 
-    def first_jobs(self) -> Jobs:
+    def first_jobs(self, collected: Mapping[str, Gathered]) -> Jobs:
         jobs: Jobs = {
-            "table_details": self._table_details,
+            "table_details": partial(self._table_details, collected["table_details"]),
             "columns": partial(self._from_the_view, "columns", Domain.TABLE),
             "grants": self._grants,
             "task_versions": partial(self._from_the_view, "task_versions", Domain.TASK),
@@ -54,6 +56,7 @@ class Explainer:
         waits = first.get("lock_waits", Gathered()).rows
         holders = set(filter(None, [*(request.lock_holder for request in requests), *map(_first_blocker, waits)]))
         jobs = [
+            partial(fetch_writes, gate, requests, set(map(row_name, first["streams"].rows)), rows_in(first), now),
             partial(fetch_run_queries, gate, requests, now),
             partial(fetch_changes, gate, requests, now),
             partial(fetch_lock_holders, gate, holders, min(request.after for request in requests), now),
@@ -85,10 +88,10 @@ class Explainer:
         """The view is asked by bare names, which objects in other schemas may have too."""
         return self._ask_the_view(dataset, domain).keep_about(dataset, self._used(dataset, domain))
 
-    def _table_details(self) -> Gathered:
-        names = {name for name in self._used("table_details", Domain.TABLE) if len(name) == 3}
-        found, _ = in_batches(self._gate, LIVE["table_details"], slots.by_database(names))
-        return found.keep_about("table_details", names)
+    def _table_details(self, of_tables: Gathered) -> Gathered:
+        """Of views, and of tables that only an error names."""
+        known = {subject_of("table_details", row) for row in of_tables.rows}
+        return fetch_details(self._gate, self._used("table_details", Domain.TABLE) - known)
 
     def _grants(self) -> Gathered:
         names = self._used("grants")

@@ -75,6 +75,10 @@ class Gathered(Struct):
         return any(problem.refusal for problem in self.problems)
 
 
+def rows_in(datasets: Mapping[str, Gathered]) -> int:
+    return sum(len(gathered.rows) for gathered in datasets.values())
+
+
 # By dataset, the work that fetches it.
 Jobs = dict[str, Callable[[], Gathered]]
 

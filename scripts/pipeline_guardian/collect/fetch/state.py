@@ -1,12 +1,21 @@
 """Asks for the state and the history of the objects that were chosen."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from msgspec import Struct
 
-from pipeline_guardian.collect.fetch import histories, loads
-from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, Window, attempt, in_batches, row_name, subject_of
+from pipeline_guardian.collect.fetch import histories, loads, tables
+from pipeline_guardian.collect.fetch.gathered import (
+    Gathered,
+    Jobs,
+    Window,
+    attempt,
+    in_batches,
+    row_name,
+    rows_in,
+    subject_of,
+)
 from pipeline_guardian.collect.scope import Scope, Selection
 from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.faults import Problem
@@ -15,7 +24,7 @@ from pipeline_guardian.collect.statements import DYNAMIC_STATUS, INVENTORIES, LA
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Task
+from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Table, Task, View
 from pipeline_guardian.model.times import DAY, HOUR, Instant
 
 
@@ -52,9 +61,25 @@ class StateFetcher(Struct, frozen=True):
         listed = set(map(row_name, self.datasets["tables"].rows))
         only_read = {obj.name for obj in self.chosen.objects if not self.chosen.pipeline.graph.pred[obj.id]}
         loaded = loads.loaded_tables(self.chosen, self.datasets["pipe_status"])
-        tables = [name for name in loaded if name in listed or name not in only_read]
+        wanted = [name for name in loaded if name in listed or name not in only_read]
         pipes = self.chosen.all(Pipe)
-        return loads.collect_loads(self.gate, tables, only_read, pipes, self.window, self.now, self.scope.row_budget)
+        return loads.collect_loads(self.gate, wanted, only_read, pipes, self.window, self.now, self.scope.row_budget)
+
+    def table_details(self, databases: Collection[Name]) -> Gathered:
+        """Also of the tables that only outside tools fill. One that is dropped, or hidden from the role, has none."""
+        known, rows = self.chosen.names(Object), rows_in(self.datasets)
+        outside, problems = tables.filled_from_outside(self.gate, self.scope, known, rows, self.window)
+        names = [name for name in (*self.chosen.names(Table), *outside) if not databases or name[:1] in databases]
+        return tables.fetch_details(self.gate, names).add([Gathered(problems=problems)])
+
+    def table_jobs(self) -> Jobs:
+        described = (subject_of("table_details", row) for row in self.datasets["table_details"].rows)
+        written = {*self.chosen.names(Table), *described}
+        read = written | self.chosen.names(View) | self.chosen.names(DynamicTable)
+        return {
+            "table_dml_history": partial(tables.fetch_volumes, self.gate, written, self.window, self.now),
+            "last_reads": partial(tables.fetch_last_reads, self.gate, read, self.window, self.now),
+        }
 
     def channels(self) -> Gathered:
         channels, names = self.listed_in("channels", [()]).as_best_effort(), self.chosen.names(Object)

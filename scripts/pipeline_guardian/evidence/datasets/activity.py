@@ -17,7 +17,12 @@ _explaining = partial(Dataset, explains=True, optional=True, occasional=True, fi
 # Snowflake documents no list of query types, so these are matched by how they start.
 _CHANGES = ("CREATE", "ALTER", "DROP", "UNDROP", "RESTORE", "RENAME", "SWAP", "GRANT", "REVOKE", "COMMENT")
 OF_A_CHANGE = "query_type ILIKE ANY (" + ", ".join(f"'{verb}%'" for verb in _CHANGES) + ")"
-IS_A_CHANGE = f"{OF_A_CHANGE} AND UPPER(execution_status) = 'SUCCESS' AND query_text ILIKE ANY ({{patterns}})"
+# A statement that failed changed nothing, and a stray quote in it can make a value look like a name.
+_MATCHES = "UPPER(execution_status) = 'SUCCESS' AND query_text ILIKE ANY ({patterns})"
+IS_A_CHANGE = f"{OF_A_CHANGE} AND {_MATCHES}"
+# With no list of types, whatever is not known to leave tables alone may be a write.
+_NO_WRITES = (*_CHANGES, "SELECT", "SHOW", "DESC", "USE", "EXPLAIN", "LIST", "GET", "PUT", "REMOVE")
+MAY_WRITE = "NOT (query_type ILIKE ANY (" + ", ".join(f"'{verb}%'" for verb in _NO_WRITES) + f")) AND {_MATCHES}"
 QUERIES_ENDING = (
     f"SELECT {{columns}} FROM TABLE({FUNCTIONS}.QUERY_HISTORY("
     f"END_TIME_RANGE_START => {{start}}, END_TIME_RANGE_END => {{end}}, RESULT_LIMIT => {RESULT_LIMIT}))"
@@ -43,13 +48,11 @@ QUERY_HISTORY = _explaining(
         "queued_overload_time": Holds.NUMBER,
         "transaction_blocked_time": Holds.NUMBER,
         "rows_produced": Holds.NUMBER,
+        "rows_inserted": Holds.NUMBER,
     },
-    # Only the view has it.
-    added={"bytes_spilled_to_local_storage": Holds.NUMBER},
-    also={
-        **unused("query_type total_elapsed_time query_tag error_code error_message"),
-        **dict.fromkeys(("rows_inserted", "rows_updated", "rows_deleted"), Holds.NUMBER),
-    },
+    # Only the view has these.
+    added=dict.fromkeys(("bytes_spilled_to_local_storage", "rows_updated", "rows_deleted"), Holds.NUMBER),
+    also=unused("query_type total_elapsed_time query_tag error_code error_message"),
     needs=(
         "execution_status",
         "query_type",
@@ -126,8 +129,10 @@ TABLE_DETAILS = _explaining(
         "last_ddl": Holds.TIME,
         "last_ddl_by": Holds.NAME,
         "retention_time": Holds.NUMBER,
+        "last_altered": Holds.TIME,
+        "row_count": Holds.NUMBER,
     },
-    also={"deleted": Holds.TIME, "last_altered": Holds.TIME, "row_count": Holds.NUMBER, **unused("bytes is_dynamic")},
+    also={"deleted": Holds.TIME, **unused("bytes is_dynamic")},
     needs=("table_type", "last_ddl", "last_ddl_by", "table_owner", "table_catalog"),
     live=SqlTemplate(
         "table_details",

@@ -115,7 +115,7 @@ class Dataset(Struct, frozen=True, dict=True):
     optional: bool = False
     # A receipt has it only if the account has such things.
     occasional: bool = False
-    # It explains a fault and shows none. It is fetched only when something is wrong, and no gate fails for want of it.
+    # It mostly explains faults, so most of it is fetched only when something is wrong. No gate fails for want of it.
     explains: bool = False
 
     def __post_init__(self) -> None:

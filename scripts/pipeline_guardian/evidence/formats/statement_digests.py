@@ -71,5 +71,15 @@ SHIPPED_STATEMENTS = frozenset(
         "sha256:689a1269b3ec7917ec22b76a4dc10b1d91387e5b7a76f96942e6d63eb949d2c1",  # channel_errors
         "sha256:a19d86eb0fce3bcfe3b73202f142107451b904a6e87d2f2c50704c95a6b61777",  # pipe_events
         "sha256:0e3711eab4c97627e4332b4065d590074150c992af5e6f310c65d8b4bf31e18c",  # pipe_events
+        "sha256:0700e0d464ed0868c88222d1231557f3bfb46d299dd243ff0c2f145c45266034",  # changes
+        "sha256:e8d71bf602dc03b826f3599d41cdb618d8c5dafd93667ed072e805680de97055",  # table_details
+        "sha256:0c9e2b23f5decebecd0731414526894ff9bcdfe47a47eb31493ceb45de45e3c8",  # run_queries
+        "sha256:914a62f01e1f20347be176cb844faeeb259e104925c718ad9bb53fad08b1e2d7",  # writes
+        "sha256:f79bfa1e835e0676a9763115f372c12f0596718a0d30206e32c5536a51b1fca1",  # volumes
+        "sha256:0874081b257570eabcd608c2d8b8e5d5e1ea2746587d0a2fbfe5535cddfc98e3",  # last_reads
+        "sha256:d58a6757509373e4f8212bd6e80d5ac20484aa17c54bcfcdfd6607d7245511e5",  # changes_view
+        "sha256:1fd0a016ce285d0fdaa7616df18655741389b94337d8ee54408843fe5b2381c4",  # run_queries_view
+        "sha256:4a088a88355036a163ff03d09662cfd8f79acf690815f51c612fac46437daed3",  # writes_view
+        "sha256:4a212c3e1c8b347d20acb1f1cd50adfd371ba93241e9c51e32570de7d6cbb5b3",  # routinely_written
     ]
 )

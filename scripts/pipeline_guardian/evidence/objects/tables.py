@@ -7,7 +7,7 @@ from pipeline_guardian.evidence.history.loads import FileLoads
 from pipeline_guardian.evidence.history.raw_history import RawHistory, joined
 from pipeline_guardian.evidence.history.summaries import summarize_loads, tally
 from pipeline_guardian.evidence.intake import Intake
-from pipeline_guardian.evidence.rows import Row, listing_fields
+from pipeline_guardian.evidence.rows import Row, listing_fields, own_name
 from pipeline_guardian.model.counts import Comparison, Counts, Duplicates
 from pipeline_guardian.model.history import Load, LoadHistory, Outcome
 from pipeline_guardian.model.ingestion import SetAside
@@ -43,6 +43,12 @@ def read_tables(intake: Intake, files: FileLoads) -> Iterator[Table]:
                 logs_errors=bool(row.flag("error_logging")),
             )
         yield replace(table, last_altered=latest(*(row.time("last_altered") for row in described)))
+
+
+def read_last_reads(intake: Intake) -> dict[Name, Instant]:
+    """By a table's, a view's or a dynamic table's whole name. These rows make no object known."""
+    reads = ((own_name(row), at) for row in intake.rows("last_reads") if (at := row.time("last_read")))
+    return dict(sorted(reads))
 
 
 def _load_history(raw_history: RawHistory[Load], files: FileLoads, intake: Intake) -> LoadHistory:

@@ -4,15 +4,17 @@ from itertools import islice
 
 from pipeline_guardian.changes.faults import Fault
 from pipeline_guardian.changes.locks import holder_named_in
-from pipeline_guardian.changes.matcher import faults_of
+from pipeline_guardian.changes.windows import window_of
 from pipeline_guardian.graph.past_runs import good_runs, untraced
+from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.uses import containers_of, uses_of
 from pipeline_guardian.model import thresholds
+from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.failures import Cause, Sign
-from pipeline_guardian.model.findings import Severity, Trait
+from pipeline_guardian.model.findings import Finding, Severity, Trait
 from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.history import Run
-from pipeline_guardian.model.objects import Runner, Task
+from pipeline_guardian.model.objects import Object, Runner, Table, Task
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.signals.run_times import find_slowdown
 
@@ -33,10 +35,17 @@ _OF_A_SLOWDOWN = ("lock_waits", "warehouses", "warehouse_events")
 
 
 def follow_ups_for(facts: Facts) -> list[FollowUpRequest]:
-    serious = [finding for finding in facts.findings.all if finding.signal.severity > Severity.LOW]
+    serious = list(filter(_is_a_break, facts.findings.all))
     serious.sort(key=lambda finding: (-finding.signal.severity, facts.pipeline.rank[finding.subject.id]))
-    faults, untraced_runs = islice(faults_of(serious, facts), _MOST), _untraced_runs(facts)
-    return [_request(fault, untraced_runs) for fault in faults]
+    faults = (Fault(finding, window, facts) for finding in serious if (window := window_of(finding, facts)))
+    untraced_runs = _untraced_runs(facts)
+    return [_request(fault, untraced_runs) for fault in islice(faults, _MOST)]
+
+
+def _is_a_break(finding: Finding) -> bool:
+    signal = finding.signal
+    matters = signal.severity > Severity.LOW or signal.change_hint is not None
+    return matters and finding.subject.deployed and not signal.safe_form
 
 
 def _untraced_runs(facts: Facts) -> tuple[Run, ...]:
@@ -55,11 +64,12 @@ def _request(fault: Fault, untraced_runs: tuple[Run, ...]) -> FollowUpRequest:
     # A fault's uses narrow once its failing statement is known, and which that is may change with its queries.
     everything = uses_of(subject, fault.facts.pipeline, fault.facts.evidence.activity)
     uses = [*fault.uses, *everything, *containers_of(everything)]
+    started_by = ((Domain.TASK, task.name) for task in _tasks_behind(subject, fault.facts.pipeline))
     return FollowUpRequest(
         after=window.after or window.before - thresholds.CHANGE_BEFORE,
         before=window.before,
         last_seen=fault.runs[-1].finished if fault.runs else window.before,
-        uses=tuple(dict.fromkeys((use.domain, use.name) for use in uses)),
+        uses=tuple(dict.fromkeys([*((use.domain, use.name) for use in uses), *started_by])),
         owner=subject.owner,
         datasets=frozenset(datasets),
         lost_a_predecessor_in=subject.name[:-1] if Cause.GRAPH_CUT in fault.causes else None,
@@ -67,7 +77,15 @@ def _request(fault: Fault, untraced_runs: tuple[Run, ...]) -> FollowUpRequest:
         timed_runs=(*slowdown.usual_runs, *slowdown.slow_runs) if slowdown else (),
         lock_holder=holder_named_in(fault.failure),
         untraced_runs=untraced_runs if Trait.SOURCE_WENT_QUIET in fault.finding.traits else (),
+        with_writes=True,
     )
+
+
+def _tasks_behind(subject: Object, pipeline: Pipeline) -> list[Task]:
+    """An EXECUTE TASK names a graph's root, and neither the child that it runs nor the table that they write."""
+    tasks = [subject] if isinstance(subject, Task) else []
+    tasks += pipeline.before(subject, Task) if isinstance(subject, Table) else ()
+    return [*tasks, *map(pipeline.root_of, tasks)]
 
 
 def _has_child_queries(fault: Fault) -> bool:

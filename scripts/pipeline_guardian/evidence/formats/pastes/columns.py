@@ -14,7 +14,6 @@ def _words(text: str) -> frozenset[str]:
 # Columns that most results have, and that tell none apart.
 COMMON = _words(
     "name database_name schema_name qualified_name created_on last_altered owner owner_role_type comment kind type id"
-    " table_id"
 )
 TELLING = {
     name: frozenset(dataset.columns) - COMMON

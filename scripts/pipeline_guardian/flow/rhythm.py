@@ -1,9 +1,9 @@
-"""When an object usually delivers, and how much: by the hour of the week, and from one delivery to the next."""
+"""When a pipe usually delivers, from one delivery to the next, and which hours may be a weekend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
-from statistics import median, median_low
+from statistics import median
 
 from msgspec import Struct
 
@@ -23,12 +23,19 @@ def hour_of(moment: Instant) -> int:
     return int(moment // HOUR)
 
 
-def _may_be_weekend(hour: int) -> bool:
+def may_be_weekend(hour: int) -> bool:
     return not _SOMEWHERE[1] <= (hour + _EPOCH_WEEKDAY) % HOURS_A_WEEK < _SOMEWHERE[0]
 
 
 def _is_weekend(hour: int) -> bool:
     return _EVERYWHERE[0] <= (hour + _EPOCH_WEEKDAY) % HOURS_A_WEEK < _EVERYWHERE[1]
+
+
+def weekend_rest(busy_hours: Iterable[int]) -> Seconds:
+    """The longest part of what may be a weekend in which none of these hours falls, in any week."""
+    begins, length = _SOMEWHERE[0], (_SOMEWHERE[1] - _SOMEWHERE[0]) % HOURS_A_WEEK
+    within = {(hour + _EPOCH_WEEKDAY - begins) % HOURS_A_WEEK for hour in busy_hours if may_be_weekend(hour)}
+    return max(later - earlier for earlier, later in pairwise([0, *sorted(within), length])) * HOUR
 
 
 class Rhythm(Struct, frozen=True, dict=True):
@@ -88,9 +95,9 @@ class Rhythm(Struct, frozen=True, dict=True):
     def may_be_the_weekend(self, last: Instant, now: Instant) -> bool:
         """Apart from a weekend, the silence is an ordinary one, and it has never been seen to deliver in one."""
         silent_hours = range(max(hour_of(last), hour_of(now) - HOURS_A_WEEK), hour_of(now))
-        working_hours = sum(not _may_be_weekend(hour) for hour in silent_hours)
+        working_hours = sum(not may_be_weekend(hour) for hour in silent_hours)
         ordinary = working_hours * HOUR <= (self.ordinary_silence or thresholds.SILENCE_WITH_NO_RHYTHM)
-        return _may_be_weekend(hour_of(now) - working_hours) and ordinary and not any(map(_is_weekend, self.amounts))
+        return may_be_weekend(hour_of(now) - working_hours) and ordinary and not any(map(_is_weekend, self.amounts))
 
     def seen_for(self, last: Instant) -> Seconds:
         """How long the history shows it at work, up to its last delivery."""
@@ -111,18 +118,3 @@ class Rhythm(Struct, frozen=True, dict=True):
         longest = max(self.gaps)
         record = max(thresholds.CHANCE_OVER_LONGEST * longest, thresholds.CHANCE_OVER_USUAL * median(self.gaps))
         return longest > thresholds.UNEVEN * min(self.gaps) and now - last < record
-
-    def expected(self, hour: int, last_normal: int) -> int:
-        """What the same hour brought in the weeks or days up to `last_normal`. Zero where the past does not say."""
-
-        def earlier(step: int) -> dict[int, int]:
-            hours = range(hour - step, self.first_hour - 1, -step)
-            return {past: self.amounts.get(past, 0) for past in hours if past <= last_normal}
-
-        if weeks := earlier(HOURS_A_WEEK):
-            return median_low(weeks.values())
-        days = earlier(HOURS_A_DAY)
-        if _may_be_weekend(hour):
-            return min(days.values()) if any(map(_is_weekend, days)) else 0
-        working_days = [amount for past, amount in days.items() if not _may_be_weekend(past)]
-        return median_low(working_days) if working_days else min(days.values(), default=0)

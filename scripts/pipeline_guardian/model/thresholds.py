@@ -106,6 +106,10 @@ UNEVEN = 1.5
 CHANCE_OVER_LONGEST = 2
 # or this many times its usual one.
 CHANCE_OVER_USUAL = 6
+# A pipe that may pause for longer than this can be judged by its hourly totals,
+LONG_PAUSE = 3 * HOUR
+# once its loads span this long and so show what each hour of a day brings.
+DAYS_OF_LOADS = 4 * DAY
 # A rest of this length may be a night, and work for this long may be a shift.
 NIGHT = 6 * HOUR
 # Work for longer than this is not office hours.
@@ -140,18 +144,40 @@ OFTEN = 0.25
 
 # --- Volumes
 
-# Four of each weekday are enough, and older weeks have drifted.
-VOLUME_LOOKS_BACK = 28 * DAY
+# Five of each weekday are enough, and older weeks have drifted.
+VOLUME_LOOKS_BACK = 35 * DAY
+# With fewer of a weekday than this, one of them may mislead, so the other days have a say.
+FEWEST_WEEKS = 3
+# A feed that closes for a day is silent at least this long, with the nights on either side.
+CLOSED_DAY = 36 * HOUR
 # A usual volume takes this many hours with rows.
 FEWEST_USUAL_HOURS = 5
-# Fewer short hours than this are a late batch.
-FEWEST_SHORT_HOURS = 3
-# The same dips, given how often it dipped before, must be less likely than this to be chance.
-UNLIKELY_SHORTFALL = 1e-3
-# They are high when less likely than this.
+# Under this share of a usual day's rows, what is missing is a slow night or an early close.
+SMALLEST_SHORTFALL = 0.1
+# The chance of one hiccup, one holiday or one busy day is never less than this.
+ODD_EVENT = 0.02
+# However even the past, one of its days is taken to have strayed, by this share of the usual amount in variance.
+LEAST_SPREAD = 0.05
+# A past day that adds this many times the variance of the others was a holiday or an outage.
+FAR_OUT = 25.0
+# Not so where fewer rows than this are usual.
+FEW_ROWS = 30
+# A shortfall or a spike, given how far the same hours strayed before, must be less likely than this to be chance.
+UNLIKELY_SHORTFALL = 5e-4
+# This long outlasts one thin day and the nights around it.
+LONG_SHORTFALL = 42 * HOUR
+# A month holds few stretches so long, and so each may be likelier.
+UNLIKELY_LONG_SHORTFALL = 0.01
+# A shortfall is high when less likely than this.
 CERTAIN_SHORTFALL = 1e-5
-# With this many times the rows that count as a shortfall, the deliveries have only moved to other hours.
-MOVED_TO_OTHER_HOURS = 2
+# Otherwise it must be within this share of the rows that count as one, since holidays and storms come near the limit.
+CLEARLY_SHORT = 0.8
+# Rows that come twice still measure this many times the usual in a slow week.
+SPIKE_FACTOR = 1.7
+# A shorter rise is one busy day, or one backfill.
+SHORTEST_SPIKE = 36 * HOUR
+# After this long, more rows are the new volume.
+SPIKE_BECOMES_USUAL = 7 * DAY
 # One or two runs that write nothing may have had only rows that are rightly left out.
 EMPTY_RUNS = 3
 # A path has gone quiet if it brought this many files before a shortfall, and none since.

@@ -19,6 +19,7 @@ from tests.support.builders import (
 )
 
 WEEKS = range(15 * DAY, 0, -HOUR)
+DOUBLED = [changed(at, 900 if at > 60 * HOUR else 1800) for at in WEEKS]
 
 
 def every_ten_minutes(fails):
@@ -89,6 +90,13 @@ CASES = {
         ),
         (None, "half", hourly(lambda hours: 900 if hours > 8 else 450)),
         (None, "thin nights", hourly(lambda hours: in_office_hours(hours) + 10)),
+    ],
+    "VOLUME_SPIKE": [
+        ("P medium unknown", "a pipe", hourly(lambda hours: 900 if hours > 48 else 1800)),
+        ("SRC medium unknown", "an outside loader", DOUBLED),
+        (None, "a task fills it", [DOUBLED, task("T", "INSERT INTO SRC SELECT * FROM OTHER")]),
+        (None, "a third more", hourly(lambda hours: 900 if hours > 48 else 1200)),
+        (None, "it is over", hourly(lambda hours: 1800 if 4 < hours < 60 else 900)),
     ],
     "RECONCILIATION_VARIANCE": [
         ("SRC high unknown", "two rows", [count(target_count=995), count(source_count=1000)]),

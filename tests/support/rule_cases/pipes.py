@@ -7,6 +7,13 @@ def few_rejected(at, rejected=2):
     return copy("P", at, error=BAD_NUMBER, status="Partially loaded", row_count=1000, error_count=rejected)
 
 
+def office_pipe(closed, days_off):
+    """It loads for four hours a day, except on these days of each week before today, and not on its last days."""
+    days = [day for day in range(28) if day % 7 not in closed][days_off:]
+    times = [day * DAY + hour * HOUR for day in days for hour in range(18, 22)]
+    return [pipe("P"), status("P", received=times[0], forwarded=times[0]), [copy("P", at) for at in times]]
+
+
 CASES = {
     "PIPE_NOTIFICATION_GAP": [
         ("P high not_received", "a broken cadence", [pipe("P"), status("P", received=200, forwarded=200), EVERY_TEN]),
@@ -23,6 +30,8 @@ CASES = {
             "a daily pipe",
             [pipe("P"), status("P", received=1, forwarded=600), [copy("P", 600 + n * DAY) for n in range(3)]],
         ),
+        (None, "two closed days and a holiday", office_pipe(closed=(1, 2), days_off=1)),
+        ("P high not_received", "three working days", office_pipe(closed=(1, 2), days_off=3)),
         (None, "a new pipe", [pipe("P", created_on=ago(20)), status("P")]),
         (None, "a REST pipe", [pipe("P", notification_channel=None), status("P"), EVERY_TEN]),
     ],

@@ -1,4 +1,4 @@
-from pipeline_guardian.flow.shortfall import find_shortfall
+from pipeline_guardian.flow.shortfall import find_shortfall, find_spike
 from tests.support.builders import BAD_NUMBER, HOUR, NOW, ago, run, task
 from tests.support.threshold_cases import severity
 
@@ -30,27 +30,65 @@ def mentions_a_change(minutes_before):
     return "Just before" in severity("FAILURE_RATE_SHIFT", rows, field="evidence")
 
 
-def shortfall(amounts):
-    """Rows in each hour, oldest first, up to a Wednesday noon. Gives whether it is sure, or None."""
-    by_hour = {(END - len(amounts) + n) * 3600.0: rows for n, rows in enumerate(amounts)}
-    found = find_shortfall(by_hour, END * 3600.0, 0.8)
+def by_hour(amounts, end=END):
+    """Rows in each hour, oldest first, up to a Wednesday noon."""
+    return {(end - len(amounts) + n) * 3600.0: rows for n, rows in enumerate(amounts)}, end * 3600.0
+
+
+def shortfall(amounts, end=END):
+    """Whether it is sure, or None."""
+    found = find_shortfall(*by_hour(amounts, end), 0.8)
     return found and found.sure
 
 
-def dips_one_in(period, short_hours):
-    return shortfall([0 if n % period == 1 else 100 for n in range(1, 655)] + [100] + [0] * short_hours)
+def spike(amounts):
+    return find_spike(*by_hour(amounts)) is not None
 
 
-def worked_twice_for(hours):
-    return shortfall(([0] * 4 + [100] * hours + [0] * (20 - hours)) * 2 + [0] * 12)
+def batches(*days):
+    """One a day, the last of them five hours ago."""
+    return [rows for total in days for rows in [0] * 19 + [total] + [0] * 4]
 
 
 def stopped_days_ago(days):
     return shortfall([100] * 24 * 14 + [0] * int(24 * days))
 
 
-def spread_over_the_day(rows):
-    return shortfall(([1000] + [0] * 23) * 15 + ([0] + [rows] * 4 + [0] * 19) * 2)
+def busy_on_two_weekdays(weeks):
+    """They bring ten times what the others do, until this week."""
+    return shortfall(batches(*[100, 100, 100, 100, 100, 1000, 1000] * weeks, *[100] * 7))
+
+
+def silent_until_sunday(hours):
+    """It was first seen on the Sunday before, at 15:00."""
+    return shortfall([100] * (168 - hours) + [0] * hours, END + 4 * 24 + 3)
+
+
+def thin_evening(rows):
+    day = [100] * 12 + [rows] * 12
+    return shortfall(day * 29 + day[:12] + [0] * 12)
+
+
+def after_holidays(usual, stray=0, thin=(1, 1)):
+    days = [0 if day in (9, 10, 11) else usual - stray * (day % 3 == 0) for day in range(33)]
+    return shortfall(batches(*days, *thin))
+
+
+def one_clear_day_and_one_of(rows):
+    return shortfall(batches(*[1000 - 500 * (day % 4 == 0) for day in range(33)], 1, rows))
+
+
+def thin_after_a_day_of(rows, hours):
+    return shortfall([100] * 300 + [rows] * 48 + [100] * 400 + [10] * hours)
+
+
+def three_thin_batches(stray):
+    return shortfall(batches(*[1000 - stray * (day % 4 == 0) for day in range(32)], 150, 150, 150))
+
+
+def uneven(stray, rows):
+    """Six hours of so many rows, where days stray this far from 1,000 an hour."""
+    return shortfall([1000 - stray * (hour // 24 % 3 == 0) for hour in range(720)] + [rows] * 6)
 
 
 SIDES = {
@@ -64,10 +102,21 @@ SIDES = {
     "OFTEN": (lambda period: one_in(period, 12), {4: "high", 5: "medium"}),
     "CHANGE_BEFORE": (mentions_a_change, {359: True, 361: False}),
     "CHANGE_AFTER": (mentions_a_change, {-61: False, -59: True}),
-    "VOLUME_LOOKS_BACK": (stopped_days_ago, {26: True, 28: None}),
-    "FEWEST_USUAL_HOURS": (worked_twice_for, {4: None, 5: True}),
-    "FEWEST_SHORT_HOURS": (lambda hours: shortfall([100] * 400 + [0] * hours), {2: None, 3: True}),
-    "UNLIKELY_SHORTFALL": (lambda period: dips_one_in(period, 3), {11: None, 13: False}),
-    "CERTAIN_SHORTFALL": (lambda period: dips_one_in(period, 4), {17: False, 19: True}),
-    "MOVED_TO_OTHER_HOURS": (spread_over_the_day, {95: False, 105: None}),
+    "VOLUME_LOOKS_BACK": (stopped_days_ago, {31: True, 35: None}),
+    "FEWEST_WEEKS": (busy_on_two_weekdays, {2: None, 3: False}),
+    "CLOSED_DAY": (silent_until_sunday, {34: True, 36: None}),
+    "FEWEST_USUAL_HOURS": (lambda days: shortfall(batches(*[100] * days, *[0] * 9)) is None, {4: True, 5: False}),
+    "SMALLEST_SHORTFALL": (thin_evening, {10: None, 12: True}),
+    "ODD_EVENT": (one_clear_day_and_one_of, {50: False, 65: None}),
+    "LEAST_SPREAD": (lambda days: shortfall([100] * 24 * days + [2] * 8), {4: None, 5: False, 8: False, 9: True}),
+    "FAR_OUT": (lambda stray: after_holidays(1000, stray, [60] * 3), {550: False, 580: None}),
+    "FEW_ROWS": (after_holidays, {29: None, 30: False}),
+    "UNLIKELY_SHORTFALL": (lambda stray: uneven(stray, 10), {285: False, 300: None}),
+    "LONG_SHORTFALL": (lambda hours: thin_after_a_day_of(30, hours) is None, {41: True, 42: False}),
+    "UNLIKELY_LONG_SHORTFALL": (three_thin_batches, {680: False, 710: None}),
+    "CERTAIN_SHORTFALL": (lambda stray: uneven(stray, 10), {150: True, 165: False}),
+    "CLEARLY_SHORT": (lambda rows: shortfall(batches(*[100] * 30, rows, rows)), {15: False, 17: None}),
+    "SPIKE_FACTOR": (lambda rows: spike([100] * 700 + [rows] * 48), {169: False, 171: True}),
+    "SHORTEST_SPIKE": (lambda hours: spike([100] * 700 + [200] * hours), {35: False, 36: True}),
+    "SPIKE_BECOMES_USUAL": (lambda hours: spike([100] * 600 + [200] * hours), {168: True, 169: False}),
 }

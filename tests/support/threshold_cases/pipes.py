@@ -30,6 +30,16 @@ def old_pause(minutes):
     return len(Rhythm({hour: 1}, [exact, exact + 600, exact + 1200]).gaps)
 
 
+def steady_for_days(minutes):
+    """It loaded at this interval for five days, and has been silent for four hours."""
+    return severity(GAP, silent(4 * HOUR, *[minutes] * (5 * DAY // minutes)))
+
+
+def one_batch_late(days):
+    """Two loads an hour apart, each day. The silence is over one and a half times its longest."""
+    return severity(GAP, silent(36 * HOUR, *[HOUR, 23 * HOUR] * days, HOUR, HOUR))
+
+
 def paused(days, field):
     rows = pipe("P"), status("P", "PAUSED", 5, oldest=days * DAY, ingested=days * DAY)
     return severity("PIPE_PAUSED", *rows, field=field)
@@ -71,6 +81,8 @@ SIDES = {
     "UNEVEN": (lambda longest: severity(GAP, silent(80, 20, 20, longest)), {29: "high", 31: "medium"}),
     "CHANCE_OVER_LONGEST": (lambda minutes: severity(GAP, silent(minutes, 5, 5, 100)), {199: "medium", 201: "high"}),
     "CHANCE_OVER_USUAL": (lambda minutes: severity(GAP, silent(minutes, 20, 20, 35)), {119: "medium", 121: "high"}),
+    "LONG_PAUSE": (steady_for_days, {60: "high", 61: None}),
+    "DAYS_OF_LOADS": (one_batch_late, {3: "medium", 4: None}),
     "NIGHT": (works_for, {5: False, 6: True}),
     "WORKING_DAY": (works_for, {14: True, 15: False}),
     "BURST_SHARE": (lambda minutes: severity(GAP, silent(minutes, 10, 10, 10)), {239: "high", 241: "medium"}),

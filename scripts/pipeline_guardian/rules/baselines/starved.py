@@ -45,8 +45,7 @@ RULE = Rule(
     traits=Trait.SOURCE_WENT_QUIET,
     explained_by=shortfall_explained_by,
     headline="has stopped getting rows",
-    meaning="It is not suspended or paused, but has had nothing in three or more hours, or two daily batches, in which"
-    " it used to deliver.",
+    meaning="It is not suspended or paused, but has missed three of its usual deliveries, or one on each of two days.",
     severity="high; medium when the past is short or uneven",
     steps=(ASK_THE_PRODUCER,),
     invariants=(DELIVERS_AS_BEFORE,),

@@ -1,8 +1,11 @@
 """PIPE_NOTIFICATION_GAP: its check, its recovery, and what must hold afterwards."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
-from pipeline_guardian.flow.rhythm import Rhythm
+from pipeline_guardian.flow.rhythm import HOURS_A_WEEK, Rhythm
+from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
 from pipeline_guardian.graph.pipe_overlap import watched_path
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
@@ -12,7 +15,7 @@ from pipeline_guardian.model.findings import Severity, Signal, Trait
 from pipeline_guardian.model.history import Load
 from pipeline_guardian.model.objects import Pipe, PipeStatus, Table
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.model.times import DAY, Instant, iso, latest, spoken
+from pipeline_guardian.model.times import DAY, HOUR, Instant, iso, latest, spoken
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_REPEATED_FILES, PIPE_LOADS
@@ -30,7 +33,7 @@ def _bulk_loads_from_its_path(pipe: Pipe, since: Instant, facts: Facts) -> list[
     return [load for load in loads if part is not None and part in load.path and not load.received and load.at > since]
 
 
-class _Silence(Struct, frozen=True):
+class _Silence(Struct, frozen=True, dict=True):
     """A running pipe with nothing pending, since it last had an event forwarded or a file loaded."""
 
     pipe: Pipe
@@ -59,6 +62,19 @@ class _Silence(Struct, frozen=True):
         return bool(self.began and self.now - self.began <= (self.rhythm.ordinary_silence or with_no_rhythm))
 
     @property
+    def is_judged_by_the_hour(self) -> bool:
+        """Where a pipe pauses for hours, what is too long depends on the day. A whole week is too long on any."""
+        if self.last is None or self.now - self.last >= HOURS_A_WEEK * HOUR:
+            return False
+        pauses = (self.rhythm.ordinary_silence or 0.0) > thresholds.LONG_PAUSE
+        return pauses and self.rhythm.seen_for(self.last) >= thresholds.DAYS_OF_LOADS
+
+    @cached_property
+    def shortfall(self) -> Shortfall | None:
+        """Its status is newer than its copy history, and shows that nothing has come since."""
+        return find_shortfall({hour.start: hour.rows for hour in self.pipe.loads.hours}, self.now, drop=1.0)
+
+    @property
     def may_be_the_weekend(self) -> bool:
         return self.last is not None and self.rhythm.may_be_the_weekend(self.last, self.now)
 
@@ -70,12 +86,18 @@ def _corroboration(silence: _Silence, facts: Facts) -> str | None:
     if last is None:
         age = now - (pipe.created_on or now)
         return f"It was created {spoken(age)} ago." if age >= thresholds.SILENCE_WITH_NO_RHYTHM else None
-    excuses = (rhythm.may_be_the_weekend, rhythm.may_be_the_night, rhythm.may_be_chance)
-    if rhythm.usual_gap and not (_may_be_off_hours(silence, facts) or any(excuse(last, now) for excuse in excuses)):
+    if rhythm.usual_gap and _breaks_its_cadence(silence, last, facts):
         return f"It used to load every {spoken(rhythm.usual_gap)}."
     if status.channel_error and (status.channel_error_at or now) > last:
         return "Its channel reports an error."
     return None
+
+
+def _breaks_its_cadence(silence: _Silence, last: Instant, facts: Facts) -> bool:
+    if silence.is_judged_by_the_hour:
+        return silence.shortfall is not None and silence.shortfall.sure
+    excuses = (silence.rhythm.may_be_the_weekend, silence.rhythm.may_be_the_night, silence.rhythm.may_be_chance)
+    return not (_may_be_off_hours(silence, facts) or any(excuse(last, silence.now) for excuse in excuses))
 
 
 def _may_be_off_hours(silence: _Silence, facts: Facts) -> bool:
@@ -133,9 +155,13 @@ def _notification_gap(pipe: Pipe, facts: Facts) -> Signal | None:
             deadline=refresh_deadline(silence.began),
             stopped=True,
         )
+    if silence.is_judged_by_the_hour and silence.shortfall:
+        return _suspicion(silence)
     if silence.rhythm.keeps_office_hours and silence.may_be_the_weekend:
         remedy = "Collect again on a working day, or look in the bucket for newer files."
         facts.remark("These pipes rest at night, so their silence over a weekend was not judged", remedy, pipe)
+        return None
+    if silence.is_judged_by_the_hour:
         return None
     signal = _suspicion(silence)
     if _may_be_off_hours(silence, facts):
@@ -174,6 +200,8 @@ RULE = Rule(
     meaning="A running auto-ingest pipe's events are not received, or are received and not forwarded. Channels are"
     " shared, so a silence that fits the pipe's cadence is no finding: three times its median gap, one and a half"
     " times its longest, or 30 minutes. Nor is a weekend's, for a pipe that rests at night."
+    " With four days of loads, a pipe that pauses for hours must also be silent for longer than STARVED allows,"
+    " or for a week."
     " With no cadence, the limit is an hour while other events arrive, else a day.",
     severity="high with a broken cadence, bulk loads from its path, a channel error, or nothing forwarded a day after"
     " its creation; else medium, as after one burst, over a weekend or in an uneven pipe's long pause; low if it may"

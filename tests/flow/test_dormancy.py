@@ -193,3 +193,14 @@ def test_a_suspended_task_is_dormant_once_people_read_only_its_successor(read, e
     old = suspended("T", 2 * DAY, sql="INSERT INTO out SELECT * FROM src", created_on=ago(400 * DAY))
     new = working("NEW", "INSERT INTO out_v2 SELECT * FROM src", age=3)
     assert severity("TASK_SUSPENDED", old, new, others(), reads(*read, at=HOUR)) == expected
+
+
+@pytest.mark.parametrize(("days", "read", "expected"), [(2, [], "low"), (2, ["junk"], "high"), (0.5, [], "high")])
+def test_a_new_task_that_failed_until_it_was_suspended_is_dormant_once_left_alone(days, read, expected):
+    left = suspended("T", days * DAY, "SUSPENDED_DUE_TO_ERRORS", "INSERT INTO junk SELECT 1", created_on=ago(3 * DAY))
+    failures = [run("T", days * DAY + 1 + hours * HOUR, MISSING) for hours in range(3)]
+    evidence = bundle(left, failures, others(), reads(*read))
+    evidence["coverage"] = {"task_history": {"status": "collected", "window": {"start": ago(7 * DAY), "end": ago(0)}}}
+    assert [incident["severity"] for incident in analyze(evidence)["incidents"] if incident["origin"] == "D.S.T"] == [
+        expected
+    ]

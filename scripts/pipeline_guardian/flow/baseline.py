@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median_high, median_low
 
-from pipeline_guardian.flow.rhythm import HOURS_A_DAY, HOURS_A_WEEK, hour_of, may_be_weekend, weekend_rest
+from pipeline_guardian.flow.rhythm import HOURS_A_DAY, HOURS_A_WEEK, hour_of, is_weekend, may_be_weekend, weekend_rest
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.times import HOUR, Instant
 
@@ -112,6 +112,10 @@ class Baseline:
     @cached_property
     def _works_at_weekends(self) -> bool:
         amounts = self.rows.amounts[: self.start]
+        # One that never had an empty hour, weekends included, may run thin then, but does not fall silent.
+        is_silent = not self.rows.total(self.start, self.rows.end)
+        if is_silent and all(amounts) and any(is_weekend(self.rows.first + hour) for hour in range(len(amounts))):
+            return True
         half = median_low([amount for amount in amounts if amount] or [0]) / 2
         busy = (self.rows.first + hour for hour, amount in enumerate(amounts) if amount > half)
         return weekend_rest(busy) < thresholds.CLOSED_DAY

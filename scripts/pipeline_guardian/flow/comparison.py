@@ -96,12 +96,25 @@ class Comparison:
         is_chance = expected < _FEWEST_ROWS * (1 if self._is_steady else median(written))
         return None if is_chance else Difference(last, waiting[0], None, sent, 0, expected)
 
+    @cached_property
+    def _growth(self) -> dict[Instant, int]:
+        """What each write left, for a job that deletes its latest rows and loads them again. Empty for any other."""
+        added, removed = self._output.added, self._output.removed
+        growth = {hour: added.get(hour, 0) - removed.get(hour, 0) for hour in self._writes}
+        reloads = [
+            hour for hour in self._writes if 0 < added.get(hour, 0) <= 10 * min(removed.get(hour, 0), growth[hour])
+        ]
+        return growth if 2 * len(reloads) > len(self._writes) else {}
+
     def shortage(self) -> Difference | None:
         """A rebuilt table that shrinks has had rows removed, which is judged apart."""
-        return None if self._output.is_rebuilt else self._departure(self._output.rows, thresholds.SHORT_SHARE)
+        amounts = self._growth or ({} if self._output.is_rebuilt else self._output.rows)
+        return self._departure(amounts, thresholds.SHORT_SHARE)
 
     def excess(self, *, must_last: bool = False) -> Difference | None:
         """An UPDATE doubles nothing, so only added rows count."""
+        if self._growth:
+            return self._departure(self._growth, thresholds.DOUBLED_MULTIPLE)
         if self._output.is_rebuilt:
             return self._leap_in_size()
         found = self._departure(self._output.added, thresholds.DOUBLED_MULTIPLE)

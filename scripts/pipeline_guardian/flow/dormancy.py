@@ -121,6 +121,8 @@ class _Judge:
             first = next(hour.start for hour in history.hours if hour.failed)
             began = min(first, self._last_delivery(job) or first)
             return _Stop("It has not succeeded once in the history", began, self._now - began > self._long)
+        if gave_up := self._gave_up_at(job):
+            return _Stop(f"It has never succeeded, and Snowflake suspended it at {iso(gave_up)}", gave_up)
         if namesake := self._namesake_in_use(job):
             return _Stop(f"Its namesake {namesake.id} is the one in use", self._now)
         if suspended_at := self._wound_up.get(job.id):
@@ -130,6 +132,14 @@ class _Judge:
             return None
         verb = "has loaded nothing" if isinstance(job, Pipe) else "has not run"
         return _Stop(f"It {verb} since {iso(since)}", since, self._now - since > self._long, is_chosen)
+
+    def _gave_up_at(self, job: Object) -> Instant | None:
+        """For a task whose whole life is in the history, and which was left off after failing from its first run."""
+        if not (isinstance(job, Task) and job.suspended and job.suspended_on and job.history.failures.count):
+            return None
+        is_all_seen = job.created_on is not None and (job.history.since or self._now) <= job.created_on
+        is_left = job.suspended_reason not in _BY_CHOICE and self._now - job.suspended_on >= DAY
+        return job.suspended_on if is_all_seen and is_left and not job.history.last_success else None
 
     @cached_property
     def _wound_up(self) -> dict[str, Instant]:

@@ -27,7 +27,7 @@ def may_be_weekend(hour: int) -> bool:
     return not _SOMEWHERE[1] <= (hour + _EPOCH_WEEKDAY) % HOURS_A_WEEK < _SOMEWHERE[0]
 
 
-def _is_weekend(hour: int) -> bool:
+def is_weekend(hour: int) -> bool:
     return _EVERYWHERE[0] <= (hour + _EPOCH_WEEKDAY) % HOURS_A_WEEK < _EVERYWHERE[1]
 
 
@@ -97,7 +97,7 @@ class Rhythm(Struct, frozen=True, dict=True):
         silent_hours = range(max(hour_of(last), hour_of(now) - HOURS_A_WEEK), hour_of(now))
         working_hours = sum(not may_be_weekend(hour) for hour in silent_hours)
         ordinary = working_hours * HOUR <= (self.ordinary_silence or thresholds.SILENCE_WITH_NO_RHYTHM)
-        return may_be_weekend(hour_of(now) - working_hours) and ordinary and not any(map(_is_weekend, self.amounts))
+        return may_be_weekend(hour_of(now) - working_hours) and ordinary and not any(map(is_weekend, self.amounts))
 
     def seen_for(self, last: Instant) -> Seconds:
         """How long the history shows it at work, up to its last delivery."""

@@ -41,7 +41,8 @@ def find_shortfall(by_hour: Mapping[Instant, int], through: Instant, drop: float
         return None
     # A silence is judged by the hours that had rows, which are steadier than the rows.
     if silence := _shortfall(rows, rows.silent_since, rows.active, 0.0):
-        return silence
+        is_over = any(amount for start, amount in by_hour.items() if start >= silence.onset)  # in the unfinished hour
+        return None if is_over else silence
     share = 1 - drop
     start = _turning_point(rows, sqrt(share), Side.FEWER)
     cliff = _shortfall(rows, start, rows, share) if rows.total(start, rows.end) else None

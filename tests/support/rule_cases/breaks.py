@@ -75,6 +75,20 @@ def by_hand(source):
     return [job(lambda n: usual(n) + 90_000 * (n == 20)), insert, table("ARCHIVE")]
 
 
+def deleted(condition):
+    return query(f"DELETE FROM out WHERE {condition}", 20 * HOUR - 1, rows_deleted=60_000)
+
+
+def reloading(clears):
+    """Each night it deletes the day before, and loads both days."""
+    nights = [n for n in HOURS if n % 24 == 10]
+    loads = [
+        changed(n * HOUR, daily_file(n + 1) + daily_file(n + 25), "OUT", rows_removed=daily_file(n + 25) * clears(n))
+        for n in nights
+    ]
+    return [job(lambda hours_ago: 0, daily_file), loads]
+
+
 SKIPPED = {"state": "SKIPPED", "error": WHEN_FALSE}
 JOINED = "INSERT INTO out SELECT * FROM src JOIN other USING (id)"
 FROZEN = [view("V", "SELECT * FROM old"), table("OLD", last_altered=ago(900 * HOUR))]
@@ -127,6 +141,8 @@ CASES = {
         ("T high unknown", "its source, inserted again by hand", by_hand("src")),
         ("DT high unknown", "a dynamic table's join fans out", refreshed(since(20, 2))),
         (None, "a dynamic table rewrites its rows once", refreshed(lambda n: usual(n) + 500_000 * (n == 20))),
+        ("T high unknown", "a reload no longer deletes", reloading(lambda n: n > 48)),
+        (None, "a reload", reloading(lambda n: True)),
         (None, "a rebuild", rebuilt(growing)),
         (None, "a backfill from elsewhere", by_hand("archive")),
         (None, "a nightly job", job(lambda n: daily_file(n + 1), daily_file)),
@@ -148,6 +164,10 @@ CASES = {
             "a few rows of a rebuilt table",
             [built_on_weekdays(growing), query("DELETE FROM out WHERE a", 700, rows_deleted=9)],
         ),
+        ("OUT low unknown", "a purge", [loses(60_000, 20), deleted("at < DATEADD('day', -90, CURRENT_DATE)")]),
+        ("OUT high unknown", "the newest", [loses(60_000, 20), deleted("at >= DATEADD('day', -90, CURRENT_DATE)")]),
+        ("OUT high unknown", "a purge with an OR", [loses(60_000, 20), deleted("at < '2025-01-01' OR kind = 'x'")]),
+        ("OUT high unknown", "a purge of all", [loses(60_000, 20, left=21_000), deleted("at < CURRENT_DATE")]),
         (None, "a few rows", loses(300, 20)),
         (None, "a nightly purge", loses(60_000, 20, 44, 68)),
         (None, "put back", loses(60_000, 20, added=lambda n: usual(n) + 60_000 * (n == 15))),

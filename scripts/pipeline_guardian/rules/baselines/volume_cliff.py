@@ -26,7 +26,8 @@ RULE = Rule(
     traits=Trait.SOURCE_WENT_QUIET | Trait.NEEDS_A_COUNT,
     explained_by=shortfall_explained_by,
     headline="gets far fewer rows than usual",
-    meaning="Rows still arrive, but a fifth or less of what the same hours used to bring, for three deliveries or on two"
+    meaning="Rows still arrive, but a fifth or less of what the same hours used to bring, for three deliveries or on "
+    "two"
     " days. They are counted from copy history, refresh statistics or TABLE_DML_HISTORY.",
     severity="high; medium when the past is short or uneven",
     steps=(

@@ -15,10 +15,10 @@ from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, 
 from pipeline_guardian.sql.scanner import scan
 
 
-def _accounted_for(table: Table, since: Instant, facts: Facts) -> int:
-    """The rows that were removed again, and those that somebody brought from elsewhere, as a backfill does."""
+def _backfilled(table: Table, since: Instant, facts: Facts) -> int:
+    """The rows that somebody brought from another table than the job's own inputs."""
     statements, inputs = facts.derived.statements, {source.name for source in facts.derived.steps.inputs(table)}
-    rows = sum(hour.removed or 0 for hour in row_changes(table, statements) if hour.start >= since)
+    rows = 0
     for _, ended, verb, query in statements.counted_writes(table):
         script = scan(query.source or "", query.context.scope) if ended >= since and verb == "INSERT" else ()
         names = {name for step in script for name in step.reads} - {table.name}
@@ -34,15 +34,19 @@ def _doubled(job: Object, facts: Facts) -> Signal | None:
         return None
     difference, table = found.difference, found.output
     extra, meter = difference.got - difference.expected, facts.derived.steps.meter(table)
-    is_rebuilt = meter is not None and meter.is_rebuilt
-    if not is_rebuilt and isinstance(table, Table) and 2 * _accounted_for(table, difference.onset, facts) >= extra:
-        return None
+    # Where most writes remove rows, the extra ones are already net of those.
+    is_net = meter is not None and 2 * len(meter.removed) > len(meter.rows)
+    if isinstance(table, Table):
+        later = (hour for hour in row_changes(table, facts.derived.statements) if hour.start >= difference.onset)
+        cleaned_up = 0 if is_net else sum(hour.removed or 0 for hour in later)
+        if 2 * (cleaned_up + _backfilled(table, difference.onset, facts)) >= extra:
+            return None
     state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"
     evidence = compared(found)
-    if is_rebuilt:
+    if is_net:
         evidence = (
-            f"{table.id} has grown from about {difference.expected:,} rows to {difference.got:,} since"
-            f" {iso(difference.onset)}, though {found.source.id} got no more than usual."
+            f"{table.id} has kept {extra:,} more rows than usual since {iso(difference.onset)}, though"
+            f" {found.source.id} got no more to account for them."
         )
     signal = signal_of(found, evidence, state, difference.onset + HOUR, facts)
     return replace(signal, unknowns=("Whether they are duplicates, or a backfill that somebody meant.",))

@@ -93,5 +93,5 @@ RULE = Rule(
     " did before. Rows are counted from TABLE_DML_HISTORY, loads, refresh statistics or statements' row counts.",
     severity="high",
     steps=(LOOK_AT_THE_JOB, CORRECT_THE_JOB, BACKFILL),
-    invariants=(replace(FOLLOWS_ITS_INPUT, fails_on=(Code.OUTPUT_STOPPED,)),),
+    invariants=(FOLLOWS_ITS_INPUT,),
 )

@@ -1,11 +1,13 @@
 """ROWS_REMOVED: its check, its recovery, and what must hold afterwards."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.flow.removals import Removal, find_removal
 from pipeline_guardian.graph.links import EdgeRole
+from pipeline_guardian.graph.statement_log import Logged
 from pipeline_guardian.graph.uses import uses_of
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
@@ -23,6 +25,9 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, FindingQuery, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import in_time
 from pipeline_guardian.sql.quoting import identifier, literal
+from pipeline_guardian.sql.tokens import tokenize
+
+_TESTS = frozenset(["<", "<=", ">", ">=", "=", "<>", "!=", "AND", "OR", "NOT", "IN", "IS", "LIKE", "ILIKE", "BETWEEN"])
 
 
 def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
@@ -49,6 +54,16 @@ def _change_hint(table: Table, hour: Instant, facts: Facts) -> ChangeHint:
     return ChangeHint(tuple(dict.fromkeys(uses)), after, hour + HOUR, is_proof=False)
 
 
+def _deletes_only_old_rows(write: Logged) -> bool:
+    """Its whole condition is one upper bound, as in a purge of what is past its retention."""
+    words = [token.word for token in tokenize(write.query.source or "")]
+    condition = words[words.index("WHERE") + 1 :] if write.verb == "DELETE" and "WHERE" in words else []
+    tests = "".join(word for word in condition if word in _TESTS)
+    return tests in ("<", "<=") and not any(
+        word.startswith("CURRENT_") for word in takewhile(lambda word: word not in _TESTS, condition)
+    )
+
+
 def _removed(table: Table, facts: Facts) -> Signal | None:
     if facts.found(table, Trait.EMPTIED_BY_DDL):
         return None
@@ -68,10 +83,12 @@ def _removed(table: Table, facts: Facts) -> Signal | None:
     largest = max(writes, key=lambda write: write.query.deleted or 0, default=None)
     is_all_of_it = largest is not None and (largest.query.deleted or 0) >= removal.rows
     onset = largest.at if largest and is_all_of_it else removal.hour
+    # A wrong unit or date in a purge takes nearly everything.
+    is_a_purge = largest is not None and is_all_of_it and _deletes_only_old_rows(largest) and (removal.share or 0) < 0.8
     when = f"at {iso(onset)}" if is_all_of_it else f"in the hour from {iso(onset)}"
     undo_by = onset + table.retention if table.retention else None
     return Signal(
-        Severity.HIGH if is_large else Severity.MEDIUM,
+        Severity.LOW if is_a_purge else Severity.HIGH if is_large else Severity.MEDIUM,
         Cause.UNKNOWN,
         f"it lost {lost}, {when}. It does not usually lose so many, and has not got them back.",
         unknowns=("Whether somebody meant to remove them.",),
@@ -118,7 +135,7 @@ RULE = Rule(
     meaning="A DELETE, a TRUNCATE or a rebuild removed a tenth of the table, or more than it gets in a day, and the "
     "rows"
     " have not come back. A table that is emptied or purged again and again is healthy.",
-    severity="high from a tenth of the table; otherwise medium",
+    severity="high from a tenth of the table; otherwise medium; low for a DELETE of only the oldest rows",
     steps=(
         RecoveryStep(
             Phase.CHECK,

@@ -11,6 +11,7 @@ from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.uses import domain_of, uses_of
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
+from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
@@ -169,6 +170,7 @@ FOLLOWS_ITS_INPUT = Invariant(
     on_its_output(DML_HISTORY),
     shown=_writes_as_before,
     needs="an hour of usual writes in `table_dml_history`, or a refresh with its statistics",
+    fails_on=(Code.OUTPUT_STOPPED,),
     params=_usual_write,
     settled_by_its_query=False,
 )

@@ -7,6 +7,7 @@ from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Load, Tally
 from pipeline_guardian.model.objects import Loaded, Pipe, Table
 from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.times import DAY
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import FILES_LOADED, NEW_LOAD, has_not_failed
@@ -28,13 +29,13 @@ def _partial_load(loader: Loaded, facts: Facts) -> Signal | None:
     only_headers = all(load.fault is LoadFault.HEADER_READ_AS_DATA and load.rejected == 1 for load in files.sample)
     if only_headers and is_whole:
         return replace(signal, severity=Severity.LOW)
-    return replace(signal, severity=min(signal.severity, Severity.MEDIUM)) if _is_a_habit(files, facts) else signal
+    return replace(signal, severity=min(signal.severity, Severity.MEDIUM)) if _is_a_habit(files) else signal
 
 
-def _is_a_habit(files: Tally[Load], facts: Facts) -> bool:
+def _is_a_habit(files: Tally[Load]) -> bool:
     """A few rows in a file have been rejected for days on end, and no more of late. That is no news at 3 a.m."""
-    has_lasted = (facts.now or 0.0) - files.sample[0].at >= thresholds.SETTLED
-    are_few = all(load.rejected and 100 * load.rejected <= (load.rows or 0) for load in files.sample[-5:])
+    has_lasted, latest = files.sample[-1].at - files.sample[0].at >= 2 * DAY, files.sample[-5:]
+    are_few = 0 < 100 * sum(load.rejected or 0 for load in latest) <= sum(load.rows or 0 for load in latest)
     return has_lasted and are_few and files.count >= thresholds.FAILURES_TO_BE_A_HABIT
 
 
@@ -53,7 +54,7 @@ RULE = Rule(
     explained_by=load_error_explained_by,
     headline="has files that loaded with rows rejected",
     meaning="A file loaded with rows rejected, so totals downstream are low and nothing fails.",
-    severity="high; medium when a few rows in a file have been rejected for five days; low when only header lines "
+    severity="high; medium when a few rows in a file have been rejected for days; low when only header lines "
     "were rejected",
     steps=(
         RecoveryStep(

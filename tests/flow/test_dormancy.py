@@ -204,3 +204,8 @@ def test_a_new_task_that_failed_until_it_was_suspended_is_dormant_once_left_alon
     assert [incident["severity"] for incident in analyze(evidence)["incidents"] if incident["origin"] == "D.S.T"] == [
         expected
     ]
+
+
+def test_a_read_of_a_name_with_a_dot_keeps_its_loader_live():
+    loader = only_fails(sql='INSERT INTO "Sales v1.2" SELECT * FROM src')
+    assert severity("TASK_FAILED", loader, others(), reads('"Sales v1.2"')) == "high"

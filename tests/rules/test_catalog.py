@@ -1,5 +1,7 @@
 """Each code fires on its fault, and stays quiet on the situations that look like it."""
 
+import json
+
 import pytest
 
 from pipeline_guardian import analyze
@@ -52,3 +54,10 @@ def test_every_code_has_its_own_rule():
 
 def test_every_invariant_has_a_check():
     assert {invariant.check for rule in RULES for invariant in rule.invariants} == set(INVARIANT_BY_CHECK)
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_pseudonyms_leave_no_name_in_what_a_rule_writes(code):
+    for expected, why, rows in CASES[code]:
+        if expected and isinstance(rows, list):
+            assert "D.S." not in json.dumps(analyze(bundle(*rows), settings={"pseudonymize": True})), why

@@ -6,6 +6,7 @@ Whatever the evidence leaves in doubt is live.
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from pipeline_guardian.flow.clones import namesake_keys, unused_copies
@@ -144,7 +145,7 @@ class _Judge:
     @cached_property
     def _wound_up(self) -> dict[str, Instant]:
         """When each task was suspended, of those whose readers had left before, or moved to a newer task's table."""
-        pipeline, found = self._pipeline, dict[str, Instant]()
+        found: dict[str, Instant] = {}
         for task in (job for job in self._jobs if isinstance(job, Task) and job.suspended and job.suspended_on):
             since, is_chosen = self._off_since(task)
             if not (
@@ -155,16 +156,23 @@ class _Judge:
                 is_over = last_read < min(since - DAY, self._now - thresholds.UNREAD_TOO_LONG)
             else:
                 sources = self._sources(task)
-                rivals = (reader for source in sources.values() for reader in pipeline.readers(source))
                 is_over = any(
-                    isinstance(rival, Task)
-                    and is_live(rival, pipeline)
-                    and rival.id in self._last_read_below
-                    and since - thresholds.LEFT_OFF < (rival.created_on or 0.0) > (task.created_on or self._now)
+                    since - thresholds.LEFT_OFF < (rival.created_on or 0.0) > (task.created_on or self._now)
                     and self._sources(rival).keys() >= sources.keys()
-                    for rival in rivals
+                    for source in islice(sources, 1)
+                    for rival in self._read_tasks_by_source.get(source, ())
                 )
             found |= {task.id: since} if is_over else {}
+        return found
+
+    @cached_property
+    def _read_tasks_by_source(self) -> dict[str, list[Task]]:
+        """The started tasks of the last weeks whose output somebody reads."""
+        found: dict[str, list[Task]] = {}
+        for task in self._pipeline.all(Task):
+            is_new = self._now - (task.created_on or 0.0) < 2 * thresholds.LEFT_OFF
+            for source in self._sources(task) if is_new and is_live(task, self._pipeline) else ():
+                found.setdefault(source, []).extend([task] if task.id in self._last_read_below else [])
         return found
 
     @cached_property

@@ -19,6 +19,10 @@ _NOT_A_READ = (Verb.CREATE_VIEW, Verb.CREATE_STREAM, Verb.CLONE, Verb.DDL)
 _WORD = regex(r'(?:"[^"]*+"|[\w$.])++')
 
 
+def _last_part(name: str) -> str:
+    return name[:-1].rpartition('"')[2] if name.endswith('"') else name.rpartition(".")[2]
+
+
 class Readership:
     """Nothing is parsed until something has stopped and asks."""
 
@@ -35,7 +39,7 @@ class Readership:
         def outline(text: str) -> tuple[str, ...]:
             """The names of known objects, each with the word before it. Most queries differ only elsewhere."""
             words = ["", *_WORD.findall(text.upper())]
-            named = (pair for pair in pairwise(words) if pair[1].rpartition(".")[2].strip('"') in names)
+            named = (pair for pair in pairwise(words) if _last_part(pair[1]) in names)
             found = tuple(chain.from_iterable(named))
             return found and (words[1], *found)
 

@@ -1,41 +1,64 @@
-"""Finds the hour in which a table lost rows that it does not usually lose, and has not got back."""
+"""Finds when a table lost rows that it does not usually lose, and has not got back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from pipeline_guardian.model.history import RowChanges
-from pipeline_guardian.model.times import DAY, Instant
+from pipeline_guardian.model.times import DAY, HOUR, Instant
+
+_MOST_JUDGED = 5
 
 
 class Removal(NamedTuple):
-    hour: Instant
+    # The first of the hours, and the end of the last.
+    start: Instant
+    end: Instant
     rows: int
     # Of the rows that it held. None when its row count is unknown.
-    share: float | None
+    share: float | None = None
     # What it gets in an average day.
-    daily: float
+    daily: float = 0.0
 
 
-def find_removal(hours: Sequence[RowChanges], row_count: int | None, watched_since: Instant | None) -> Removal | None:
-    """`hours` are oldest first, and `row_count` is today's."""
-    worst = max(hours, key=lambda hour: (hour.removed or 0) - hour.added, default=None)
-    if worst is None or (lost := (worst.removed or 0) - worst.added) <= 0:
-        return None
-    before, after = [hour for hour in hours if hour < worst], [hour for hour in hours if hour > worst]
-    watched_for = worst.start - min(watched_since or hours[0].start, hours[0].start)
-    # A staging table is emptied, and a log is purged, again and again.
-    is_routine = sum(3 * ((hour.removed or 0) - hour.added) >= lost for hour in hours) > 2
-    is_routine |= any(
-        3 * ((hour.removed or 0) - hour.added) >= lost for hour in before if hour.start <= worst.start - DAY / 2
+def _growth(hour: RowChanges) -> int:
+    return hour.added - (hour.removed or 0)
+
+
+def _losses(hours: Sequence[RowChanges]) -> list[Removal]:
+    """Each run of neighbouring hours in which it shrank."""
+    losses: list[Removal] = []
+    for hour in (hour for hour in hours if _growth(hour) < 0):
+        earlier = losses.pop() if losses and losses[-1].end == hour.start else Removal(hour.start, hour.start, 0)
+        losses.append(Removal(earlier.start, hour.start + HOUR, earlier.rows - _growth(hour)))
+    return losses
+
+
+def _is_routine(loss: Removal, losses: list[Removal]) -> bool:
+    """A staging table is emptied, and a log is purged, again and again."""
+    alike = [other for other in losses if other is not loss and 3 * other.rows >= loss.rows]
+    return len(alike) > 1 or any(
+        other.end <= loss.start - DAY / 2 and 1.25 * other.rows >= loss.rows for other in alike
     )
-    if is_routine or watched_for < DAY:
-        return None
-    # Far more rows than usual, before or after: a reload, or the duplicates that were then cleaned up.
-    growth = [hour.added - (hour.removed or 0) for hour in (*before, *after)]
-    usual = median([rows for rows in growth[: len(before)] if rows > 0] or [0])
-    if 2 * sum(rows - usual for rows in growth if rows > 1.5 * usual) > lost:
-        return None
-    held = None if row_count is None else max(row_count - sum(growth[len(before) :]), 0) + lost
-    daily = max(sum(growth[: len(before)]), 0) * DAY / watched_for
-    return Removal(worst.start, lost, lost / held if held else None, daily)
+
+
+def find_removals(
+    hours: Sequence[RowChanges], row_count: int | None, watched_since: Instant | None, purged_at: Collection[Instant]
+) -> Iterator[Removal]:
+    """The largest first. `hours` are oldest first, and `row_count` is today's. `purged_at` are the hours of known purges."""
+    losses = _losses(hours)
+    # A known purge does not make another kind of loss usual.
+    others = [loss for loss in losses if loss.start not in purged_at]
+    for loss in sorted(losses, key=lambda loss: -loss.rows)[:_MOST_JUDGED]:
+        watched_for = loss.start - min(watched_since or hours[0].start, hours[0].start)
+        if watched_for < DAY or _is_routine(loss, losses if loss.start in purged_at else others):
+            continue
+        gains = [_growth(hour) for hour in hours if hour.start < loss.start and _growth(hour) > 0]
+        usual = median(gains or [0])
+        # Far more rows than usual, just before or since: the duplicates that it cleaned up, or a reload.
+        around = (_growth(hour) for hour in hours if hour.start >= loss.start - 3 * DAY)
+        if 2 * sum(rows - usual for rows in around if rows > 1.5 * usual) > loss.rows:
+            continue
+        since = sum(_growth(hour) for hour in hours if hour.start >= loss.end)
+        share = None if row_count is None else loss.rows / (max(row_count - since, 0) + loss.rows)
+        yield loss._replace(share=share, daily=sum(gains) * DAY / watched_for)

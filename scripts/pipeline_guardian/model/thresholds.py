@@ -21,8 +21,8 @@ SETTLED = 5 * DAY
 FAILURES_TO_BE_A_HABIT = 3
 # A job can be off for a holiday or a release freeze. Past this, its streams have gone stale and nobody has minded.
 LEFT_OFF = 14 * DAY
-# Readers who stay away this long have not just had a long weekend.
-UNREAD_TOO_LONG = 4 * DAY
+# Readers who stay away this long have missed even a weekly report.
+UNREAD_TOO_LONG = 8 * DAY
 # Reads of fewer objects than this may be one person looking into the fault.
 READ_OBJECTS_TO_KNOW_READERS = 3
 # A query history that is shorter than a weekend can miss every reader.

@@ -89,12 +89,23 @@ def reloading(clears):
     return [job(lambda hours_ago: 0, daily_file), loads]
 
 
+def purged_by_a_task(days_old):
+    purge = task(
+        "PURGE",
+        "DELETE FROM out WHERE old",
+        schedule="USING CRON 0 16 10 * * UTC",
+        created_on=ago(days_old * 24 * HOUR),
+    )
+    return [loses(60_000, 20), purge, run("PURGE", 20 * HOUR)]
+
+
 SKIPPED = {"state": "SKIPPED", "error": WHEN_FALSE}
 JOINED = "INSERT INTO out SELECT * FROM src JOIN other USING (id)"
 FROZEN = [view("V", "SELECT * FROM old"), table("OLD", last_altered=ago(900 * HOUR))]
 CASES = {
     "OUTPUT_STOPPED": [
         ("T high unknown", "it writes nothing", job(since(8, 0))),
+        ("T high unknown", "an input with no counts", job(since(8, 0), sql=JOINED)),
         ("T high unknown", "it always skips", job(since(8, 0), ran=lambda n: SKIPPED if n <= 8 else {})),
         ("T high unknown", "two nights", job(since(40, 0, nightly))),
         (
@@ -143,6 +154,11 @@ CASES = {
         (None, "a dynamic table rewrites its rows once", refreshed(lambda n: usual(n) + 500_000 * (n == 20))),
         ("T high unknown", "a reload no longer deletes", reloading(lambda n: n > 48)),
         (None, "a reload", reloading(lambda n: True)),
+        (
+            "T high unknown",
+            "despite a nightly purge",
+            [job(since(20, 2)), [changed(n * HOUR - 1, 0, "OUT", rows_removed=27_000) for n in range(10, 240, 24)]],
+        ),
         (None, "a rebuild", rebuilt(growing)),
         (None, "a backfill from elsewhere", by_hand("archive")),
         (None, "a nightly job", job(lambda n: daily_file(n + 1), daily_file)),
@@ -168,6 +184,31 @@ CASES = {
         ("OUT high unknown", "the newest", [loses(60_000, 20), deleted("at >= DATEADD('day', -90, CURRENT_DATE)")]),
         ("OUT high unknown", "a purge with an OR", [loses(60_000, 20), deleted("at < '2025-01-01' OR kind = 'x'")]),
         ("OUT high unknown", "a purge of all", [loses(60_000, 20, left=21_000), deleted("at < CURRENT_DATE")]),
+        ("OUT high unknown", "a bound on no time", [loses(60_000, 20), deleted("amount < 100")]),
+        ("OUT high unknown", "the newest, written backwards", [loses(60_000, 20), deleted("'2026-03-01' < at")]),
+        (
+            "OUT high unknown",
+            "a lookup is never purged",
+            [loses(60_000, 20, added=lambda n: 0), deleted("at < CURRENT_DATE"), changed(9000, 0, "OUT")],
+        ),
+        ("OUT high unknown", "over three hours", loses(60_000, 20, 19, 18, left=20_000)),
+        (
+            "OUT high unknown",
+            "after a smaller one",
+            [loses(150_000, 5), changed(100 * HOUR - 1, 0, "OUT", rows_removed=60_000)],
+        ),
+        (
+            "OUT high unknown",
+            "after a purge",
+            [loses(60_000, 20), deleted("at < '2025-01-01'"), changed(299, 0, "OUT", rows_removed=50_000)],
+        ),
+        (
+            "OUT high unknown",
+            "long after its first fill",
+            loses(200_000, 20, left=900_000, added=lambda n: usual(n) + 900_000 * (n == 239)),
+        ),
+        ("OUT high unknown", "a new task's first run", purged_by_a_task(days_old=1)),
+        ("OUT low unknown", "a monthly purge", purged_by_a_task(days_old=400)),
         (None, "a few rows", loses(300, 20)),
         (None, "a nightly purge", loses(60_000, 20, 44, 68)),
         (None, "put back", loses(60_000, 20, added=lambda n: usual(n) + 60_000 * (n == 15))),

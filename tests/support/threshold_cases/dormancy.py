@@ -32,7 +32,7 @@ SIDES = {
         lambda hours: severity(
             "TASK_SUSPENDED", suspended("T", 2 * DAY, sql=JUNK), others(), reads("junk", at=hours * HOUR)
         ),
-        {95: "high", 97: "low"},
+        {191: "high", 193: "low"},
     ),
     "READ_OBJECTS_TO_KNOW_READERS": (lambda count: failing(6 * DAY, DAY, 5, read=count), {2: "high", 3: "low"}),
     "READS_WATCHED_FOR": (

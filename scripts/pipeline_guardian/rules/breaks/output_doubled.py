@@ -1,18 +1,29 @@
 """OUTPUT_DOUBLED: its check, its recovery, and what must hold afterwards."""
 
+from collections import Counter
+
 from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.steps import Shape
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Table, Task
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.model.times import HOUR, Instant, iso
+from pipeline_guardian.model.times import DAY, HOUR, Instant, iso
 from pipeline_guardian.rules.advice.steps import DUPLICATES
 from pipeline_guardian.rules.breaks.shared import break_of, compared, explained_on_its_way, on_its_output, signal_of
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.invariant_tests import Answer, Broken, InvariantContext
 from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.sql.scanner import scan
+
+
+def _removed_beyond_routine(table: Table, since: Instant, facts: Facts) -> int:
+    """What each day since has removed, over the most that any day before did."""
+    by_day: Counter[float] = Counter()
+    for hour in row_changes(table, facts.derived.statements):
+        by_day[(hour.start - since) // DAY] += hour.removed or 0
+    routine = max((rows for day, rows in by_day.items() if day < 0), default=0)
+    return sum(max(rows - routine, 0) for day, rows in by_day.items() if day >= 0)
 
 
 def _backfilled(table: Table, since: Instant, facts: Facts) -> int:
@@ -37,8 +48,7 @@ def _doubled(job: Object, facts: Facts) -> Signal | None:
     # Where most writes remove rows, the extra ones are already net of those.
     is_net = meter is not None and 2 * len(meter.removed) > len(meter.rows)
     if isinstance(table, Table):
-        later = (hour for hour in row_changes(table, facts.derived.statements) if hour.start >= difference.onset)
-        cleaned_up = 0 if is_net else sum(hour.removed or 0 for hour in later)
+        cleaned_up = 0 if is_net else _removed_beyond_routine(table, difference.onset, facts)
         if 2 * (cleaned_up + _backfilled(table, difference.onset, facts)) >= extra:
             return None
     state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"

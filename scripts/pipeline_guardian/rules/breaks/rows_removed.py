@@ -1,11 +1,11 @@
 """ROWS_REMOVED: its check, its recovery, and what must hold afterwards."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.flow.removals import Removal, find_removal
+from pipeline_guardian.flow.removals import Removal, find_removals
 from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.statement_log import Logged
 from pipeline_guardian.graph.uses import uses_of
@@ -16,8 +16,9 @@ from pipeline_guardian.model.evidence import Coverage
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Deadline, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.objects import Table, Task
+from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import ADDS_NO_ROWS
-from pipeline_guardian.model.times import HOUR, Instant, iso
+from pipeline_guardian.model.times import HOUR, iso, latest
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice.backfill_invariants import is_covered
 from pipeline_guardian.rules.advice.steps import WINDOW_COUNTS
@@ -25,78 +26,100 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, FindingQuery, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import in_time
 from pipeline_guardian.sql.quoting import identifier, literal
-from pipeline_guardian.sql.tokens import tokenize
+from pipeline_guardian.sql.tokens import Type, tokenize
 
 _TESTS = frozenset(["<", "<=", ">", ">=", "=", "<>", "!=", "AND", "OR", "NOT", "IN", "IS", "LIKE", "ILIKE", "BETWEEN"])
 
 
+_OF_A_TIME = regex(r"(?:CURRENT_|TO_)?(?:DATE|TIMESTAMP).*|SYSDATE|GETDATE|ADD_MONTHS|INTERVAL")
+
+
+def _could_be_a_purge(removal: Removal) -> bool:
+    """Only a table that keeps growing is purged, and a wrong unit or date takes nearly everything."""
+    return removal.daily > 0 and removal.share is not None and removal.share < 0.8
+
+
 def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
-    """A purge that runs too seldom for the history to show another, and whose task has not changed just before."""
+    """A purge that runs too seldom for the history to show another, by a task that is older than the history."""
     pipeline = facts.pipeline
     for task in pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS):
-        statements = pipeline.statements_of(task)
+        statements, ran = pipeline.statements_of(task), [hour.start for hour in task.history.hours if hour.succeeded]
         purges = not statements or any(step.verb in ADDS_NO_ROWS and table.name in step.writes for step in statements)
-        ran_then = any(hour.succeeded and 0 <= removal.hour - hour.start <= HOUR for hour in task.history.hours)
-        ran_before = any(hour.succeeded and hour.start < removal.hour - HOUR for hour in task.history.hours)
-        if purges and ran_then and not ran_before:
+        is_old = removal.start - (latest(task.created_on, task.committed_on) or removal.start) > thresholds.LEFT_OFF
+        if purges and is_old and ran and 0 <= removal.start - ran[0] <= HOUR:
             return True
     return False
 
 
-def _change_hint(table: Table, hour: Instant, facts: Facts) -> ChangeHint:
+def _change_hint(table: Table, removal: Removal, facts: Facts) -> ChangeHint:
     """A statement on the table in that hour, or a change to a task that ran then, since its run before."""
+    hour = removal.start
     uses, after = [Use(Relation.ITSELF, Domain.TABLE, table.name)], hour - HOUR
     for task in facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS):
         ran = [ran.start for ran in task.history.hours if ran.succeeded and ran.start <= hour]
         if ran and ran[-1] >= hour - HOUR:
             uses += uses_of(task, facts.pipeline, facts.evidence.activity)
             after = min([after, *ran[-2:-1]])
-    return ChangeHint(tuple(dict.fromkeys(uses)), after, hour + HOUR, is_proof=False)
+    return ChangeHint(tuple(dict.fromkeys(uses)), after, removal.end, is_proof=False)
 
 
 def _deletes_only_old_rows(write: Logged) -> bool:
-    """Its whole condition is one upper bound, as in a purge of what is past its retention."""
-    words = [token.word for token in tokenize(write.query.source or "")]
-    condition = words[words.index("WHERE") + 1 :] if write.verb == "DELETE" and "WHERE" in words else []
-    tests = "".join(word for word in condition if word in _TESTS)
-    return tests in ("<", "<=") and not any(
-        word.startswith("CURRENT_") for word in takewhile(lambda word: word not in _TESTS, condition)
+    """Its whole condition is that one column is before some time."""
+    tokens = list(dropwhile(lambda token: token.word != "WHERE", tokenize(write.query.source or "")))[1:]
+    column = list(takewhile(lambda token: token.word not in _TESTS, tokens))
+    limit = tokens[len(column) :]
+    return (
+        write.verb == "DELETE"
+        and "".join(token.word for token in limit if token.word in _TESTS) in ("<", "<=")
+        and bool(column)
+        and column[0].type is Type.NAME
+        and not any(token.word.startswith("CURRENT_") for token in column)
+        and any(token.type is Type.STRING or _OF_A_TIME.fullmatch(token.word) for token in limit)
     )
 
 
 def _removed(table: Table, facts: Facts) -> Signal | None:
-    if facts.found(table, Trait.EMPTIED_BY_DDL):
-        return None
-    hours = row_changes(table, facts.derived.statements)
-    watched_since = table.volume.since or facts.evidence.coverage.get("query_history", Coverage()).since
-    removal = find_removal(hours, table.row_count, watched_since)
     is_used = facts.pipeline.graph.degree[table.id] or table.last_read
-    if removal is None or not is_used or _is_purged_by_a_task(table, removal, facts):
+    if not is_used or facts.found(table, Trait.EMPTIED_BY_DDL):
         return None
+    watched_since = table.volume.since or facts.evidence.coverage.get("query_history", Coverage()).since
+    deletes = facts.derived.statements.on(table, "DELETE")
+    purged_at = {
+        delete.ended // HOUR * HOUR for delete in deletes if delete.query.deleted and _deletes_only_old_rows(delete)
+    }
+    removals = find_removals(row_changes(table, facts.derived.statements), table.row_count, watched_since, purged_at)
+    signals = filter(None, (_signal(table, removal, facts) for removal in removals))
+    return max(signals, key=lambda signal: signal.severity, default=None)
+
+
+def _signal(table: Table, removal: Removal, facts: Facts) -> Signal | None:
     is_large = removal.share is not None and removal.share >= thresholds.REMOVED_SHARE
     if not is_large and not 0 < removal.daily <= removal.rows:
         return None
-    lost = f"{removal.rows:,} rows" + ("" if removal.share is None else f", {removal.share:.0%} of those that it held")
-    writes = (
-        write for write in facts.derived.statements.counted_writes(table) if write.ended // HOUR * HOUR == removal.hour
+    then = (
+        write for write in facts.derived.statements.counted_writes(table) if removal.start <= write.ended < removal.end
     )
-    largest = max(writes, key=lambda write: write.query.deleted or 0, default=None)
-    is_all_of_it = largest is not None and (largest.query.deleted or 0) >= removal.rows
-    onset = largest.at if largest and is_all_of_it else removal.hour
-    # A wrong unit or date in a purge takes nearly everything.
-    is_a_purge = largest is not None and is_all_of_it and _deletes_only_old_rows(largest) and (removal.share or 0) < 0.8
-    when = f"at {iso(onset)}" if is_all_of_it else f"in the hour from {iso(onset)}"
-    undo_by = onset + table.retention if table.retention else None
+    whole = next((write for write in then if (write.query.deleted or 0) >= removal.rows), None)
+    severity = Severity.HIGH if is_large else Severity.MEDIUM
+    if _could_be_a_purge(removal) and (
+        (whole and _deletes_only_old_rows(whole)) or _is_purged_by_a_task(table, removal, facts)
+    ):
+        severity = Severity.LOW
+    lost = f"{removal.rows:,} rows" + ("" if removal.share is None else f", {removal.share:.0%} of those that it held")
+    onset = whole.at if whole else removal.start
+    when = f"at {iso(onset)}" if whole else f"between {iso(removal.start)} and {iso(removal.end)}"
     return Signal(
-        Severity.LOW if is_a_purge else Severity.HIGH if is_large else Severity.MEDIUM,
+        severity,
         Cause.UNKNOWN,
         f"it lost {lost}, {when}. It does not usually lose so many, and has not got them back.",
         unknowns=("Whether somebody meant to remove them.",),
         onset=onset,
-        deadline=Deadline(undo_by, f"Time Travel no longer has the rows of {table.id}") if undo_by else None,
+        deadline=Deadline(onset + table.retention, "Time Travel no longer has the removed rows")
+        if table.retention
+        else None,
         related=(table.id,),
         state=f"lost {lost}",
-        change_hint=_change_hint(table, removal.hour, facts),
+        change_hint=_change_hint(table, removal, facts),
     )
 
 
@@ -117,7 +140,7 @@ def _rows_before(finding: Finding, _: Facts) -> str:
 
 def _windows(finding: Finding, _: Facts) -> Iterator[MissedWindow]:
     why = "Its rows were removed, and no later run puts them back."
-    yield MissedWindow(finding.subject, None, False, why, ((finding.signal.onset or 0.0) // HOUR + 1) * HOUR)
+    yield MissedWindow(finding.subject, None, False, why, hint.before if (hint := finding.signal.change_hint) else None)
 
 
 _ROWS_BEFORE = FindingQuery(_rows_before)
@@ -135,7 +158,7 @@ RULE = Rule(
     meaning="A DELETE, a TRUNCATE or a rebuild removed a tenth of the table, or more than it gets in a day, and the "
     "rows"
     " have not come back. A table that is emptied or purged again and again is healthy.",
-    severity="high from a tenth of the table; otherwise medium; low for a DELETE of only the oldest rows",
+    severity="high from a tenth of the table; otherwise medium; low for a purge of only the oldest rows",
     steps=(
         RecoveryStep(
             Phase.CHECK,

@@ -78,7 +78,8 @@ def signal_of(found: Break, evidence: str, state: str, before: Instant, facts: F
     """`before` is the latest that its cause can have come."""
     unknowns = ("Whether somebody meant it.",)
     if found.unmetered:
-        unknowns = (f"Whether {listing(found.unmetered)}, which it also reads, got its usual rows.",)
+        evidence += f" It also reads {listing(found.unmetered)}, for which the evidence has no row counts."
+        unknowns = ("Whether its other inputs got their usual rows.",)
     return Signal(
         Severity.HIGH,
         Cause.UNKNOWN,

@@ -119,7 +119,7 @@ def _deletes_after_reading(task: Task, facts: Facts) -> Iterator[Signal]:
         for source in _read_by(step, facts)
         if source not in map(pipeline.find, step.writes)
     }
-    for place, delete in deletes:
+    for place, delete in {(delete.writes, delete.clears): (place, delete) for place, delete in deletes}.values():
         table = pipeline.find(delete.writes[0])
         if table is None or table.id not in reads or reads[table.id][0] > place or reads[table.id][1].excludes(delete):
             continue

@@ -1,5 +1,6 @@
 """LOST_TO_DDL: its check, its recovery, and what must hold afterwards."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 
@@ -16,6 +17,7 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Deadline, Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Object, Pipe, Stream, Table, Task
+from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, HOUR, Instant, iso, latest
 from pipeline_guardian.model.wording import counted
@@ -35,6 +37,7 @@ from pipeline_guardian.sql.tokens import Tokens, tokenize
 _MOST_COMPARED = 50
 _ROWS, _COLUMN = "was replaced, and lacks its earlier rows", "lost the values of a column"
 _OFFSET, _LOAD_HISTORY = "was recreated over unread rows", "was recreated, and loaded its files again"
+_WHERE = regex(r"\bWHERE\b", re.IGNORECASE)
 
 
 def _is_long_ago(moment: Instant | None, facts: Facts) -> bool:
@@ -182,7 +185,10 @@ def _dropped_column(table: Table, facts: Facts) -> Signal | None:
                 alone = _lost(Severity.LOW, _COLUMN, f"{evidence}, with its values.", drop.at, unknown)
             continue
         add, new = min(near, key=lambda pair: (pair[1] != old, abs(pair[0].at - drop.at)))
-        if any(entry.at >= add.at and _names(entry.query.source, new) for entry in log.on(table, "UPDATE")):
+        if any(
+            entry.at >= add.at and _names(_WHERE.split(entry.query.source or "")[0], new)
+            for entry in log.on(table, "UPDATE")
+        ):
             continue
         writing = [step for task in pipeline.before(table, Task) for step in pipeline.statements_of(task)]
         writing += filter(None, (pipe.copy for pipe in pipeline.before(table, Pipe)))
@@ -212,7 +218,7 @@ def _was_made_good(stream: Stream, start: Instant, end: Instant, facts: Facts) -
     later = (
         entry for table in targets for entry in facts.derived.statements.on(table, *WRITES, "OVERWRITE", "REPLACE")
     )
-    texts = {entry.query.source for entry in later if entry.at >= end}
+    texts = {entry.query.source for entry in later if entry.at >= end and entry.rows != 0}
     return (
         any(not _names(text, own) and any(_names(text, source.name[-1]) for source in sources) for text in texts)
         or counts_agree(tables, start, end, facts)

@@ -22,7 +22,10 @@ def measure(seeds, objects=600):
     totals, scores = Counter(), [Counter() for _ in METHODS]
     for seed in seeds:
         world = DeployedWorld(seed, objects, hours=48)
-        incidents = {incident["origin"]: incident for incident in analyze(world.bundle())["incidents"]}
+        report = analyze(world.bundle())
+        # A replaced table leads the incident of the stream that it broke.
+        by_id = {incident["id"]: incident for incident in report["incidents"]}
+        incidents = {finding["node_id"]: by_id[finding["incident"]] for finding in reversed(report["findings"])}
         totals["statements"] += len(world.statements)
         for fault in (fault for fault in world.faults if fault.shown):
             guilty, incident = world.guilty[fault], incidents.get(fault.origins[0].id, {})

@@ -45,7 +45,7 @@ def _is_routine(loss: Removal, losses: list[Removal]) -> bool:
 def find_removals(
     hours: Sequence[RowChanges], row_count: int | None, watched_since: Instant | None, purged_at: Collection[Instant]
 ) -> Iterator[Removal]:
-    """The largest first. `hours` are oldest first, and `row_count` is today's. `purged_at` are the hours of known purges."""
+    """The largest first. `hours` are oldest first, `row_count` is today's, and `purged_at` has hours."""
     losses = _losses(hours)
     # A known purge does not make another kind of loss usual.
     others = [loss for loss in losses if loss.start not in purged_at]

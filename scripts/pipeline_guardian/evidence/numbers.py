@@ -25,10 +25,12 @@ def readings(text: str) -> dict[DecimalMark, float]:
     """What the text means under each decimal mark that it fits. 1.250 has two meanings."""
     plain = normalize("NFKC", text).strip()  # wide digits, and spaces that do not break
     matches = {mark: _WRITTEN_WITH[mark].fullmatch(plain) for mark in _MARKS}
-    return {mark: _value(match) for mark, match in matches.items() if match and _has_a_digit(match)}
+    return {mark: _value(match) for mark, match in matches.items() if match and _is_a_number(match)}
 
 
-def _has_a_digit(found: re.Match[str]) -> bool:
+def _is_a_number(found: re.Match[str]) -> bool:
+    if found["group"] and "E" in found["fraction"].upper():  # before an exponent, a mark groups no thousands
+        return False
     return found["whole"][-1:].isdigit() or (found["fraction"][1:2].isdigit() and found["fraction"][0] in _MARKS)
 
 

@@ -20,7 +20,6 @@ from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.evidence.formats.pastes.decoding import whole_json
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.times import DAY
-from pipeline_guardian.render.impact import render_impact
 
 FORMATS = ("text", "json", "sarif", "github", "junit")
 SUMMARY = "say what a change will break, before it is deployed"
@@ -53,8 +52,12 @@ def run(arguments: Namespace) -> Iterator[Output]:
     settings, live = settings_of(arguments), live_account_if_any(arguments)
     change, deployed = _both_sides(arguments)
     report = _forecast(change, Request(deployed, live, settings, arguments.as_of))
-    as_text = Screen(partial(render_impact, report, with_sql=arguments.runbook))
-    yield as_text if arguments.format == "text" else formatted(report, arguments)
+    if arguments.format == "text":
+        from pipeline_guardian.render.impact import render_impact
+
+        yield Screen(partial(render_impact, report, with_sql=arguments.runbook))
+    else:
+        yield formatted(report, arguments)
     yield gate(report, arguments)
 
 
@@ -73,6 +76,8 @@ def tool(
     The change is `change` (the text of a migration or of a Terraform plan's JSON) or `change_paths`. What is
     deployed is `evidence`, `paths`, `connection` or `handle`, as for analyze.
     """
+    from pipeline_guardian.render.impact import render_impact
+
     proposed = [_change_in("change.sql", change)] if change.strip() else []
     proposed += (document for path in change_paths or () for document in session.read(path, _read_change))
     if not proposed:

@@ -9,7 +9,6 @@ from pipeline_guardian.answers.inspection import inspect, names_a_run
 from pipeline_guardian.commands.shared.output import WIDTH_FOR_AGENTS, Output, Screen
 from pipeline_guardian.commands.shared.request import Names, Request, Session, add_evidence_arguments, request_of
 from pipeline_guardian.model.reports.inspection import Inspection
-from pipeline_guardian.render.inspection import render_inspection
 
 SUMMARY = "one object: its neighbours, runs, timings and pending work; or one run of its graph, step by step"
 
@@ -24,7 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Iterator[Output]:
     inspection = _inspection(request_of(arguments), arguments.name, arguments.run)
-    yield inspection if arguments.json else Screen(partial(render_inspection, inspection))
+    if arguments.json:
+        yield inspection
+    else:
+        from pipeline_guardian.render.inspection import render_inspection
+
+        yield Screen(partial(render_inspection, inspection))
 
 
 def tool(
@@ -41,6 +45,8 @@ def tool(
 
     `name` is an object or a query id, and `run` the id of one of its runs. The evidence is as for analyze.
     """
+    from pipeline_guardian.render.inspection import render_inspection
+
     request = session.request(evidence, paths, connection, handle, as_of=as_of)
     request.rescope(row_budget=math.inf)
     return session.answer(render_inspection(_inspection(request, name, run or None), WIDTH_FOR_AGENTS).plain, request)

@@ -23,7 +23,6 @@ from pipeline_guardian.commands.shared.request import (
 from pipeline_guardian.commands.shared.settings import settings_of
 from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.model.reports.diagnosis import Report
-from pipeline_guardian.render.status import render_status
 
 SUMMARY = "one line for each pipeline: state, last delivery, lag, and where it is stuck"
 
@@ -57,7 +56,11 @@ def run(arguments: Namespace) -> Iterator[Output]:
 
 
 def _shown(report: Report, arguments: Namespace) -> Output:
-    return status_of(report) if arguments.json else Screen(partial(render_status, report), arguments.watch)
+    if arguments.json:
+        return status_of(report)
+    from pipeline_guardian.render.status import render_status
+
+    return Screen(partial(render_status, report), arguments.watch)
 
 
 def tool(
@@ -72,5 +75,7 @@ def tool(
     """One line for each pipeline: its state, last delivery, lag, and where it is stuck. The evidence is as for
     analyze.
     """
+    from pipeline_guardian.render.status import render_status
+
     request = session.request(evidence, paths, connection, handle, databases=databases, as_of=as_of)
     return session.answer(render_status(request.report(), WIDTH_FOR_AGENTS).plain, request)

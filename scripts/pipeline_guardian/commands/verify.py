@@ -21,7 +21,6 @@ from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.verification import Verification
 from pipeline_guardian.model.timestamps import parse_time
-from pipeline_guardian.render.verification import render_verification
 
 SUMMARY = "test an incident's post-fix invariants against newer evidence"
 
@@ -45,7 +44,12 @@ def run(arguments: Namespace) -> Iterator[Output]:
     before = incident_before(read_inputs([arguments.before]), settings)
     after = Request(read_inputs(arguments.after) if arguments.after else [], live, settings, arguments.as_of)
     verification = _verification(before, after, arguments.incident, reach_the_onset=not arguments.since)
-    yield verification if arguments.format == "json" else Screen(partial(render_verification, verification))
+    if arguments.format == "json":
+        yield verification
+    else:
+        from pipeline_guardian.render.verification import render_verification
+
+        yield Screen(partial(render_verification, verification))
     yield _EXITS.get(verification.result, Exit.NOT_ESTABLISHED)
 
 
@@ -64,6 +68,8 @@ def tool(
     `paths`, or is collected through `connection`. `as_of` is the time of the newer evidence. `incident` (an id
     or a number) judges that one alone.
     """
+    from pipeline_guardian.render.verification import render_verification
+
     earlier = session.request(before)
     report = incident_before(earlier.evidence(), earlier.settings, as_of=earlier.as_of)
     request = session.request(after, paths, connection, as_of=as_of)

@@ -9,13 +9,14 @@ from statistics import median
 from typing import NamedTuple
 
 from pipeline_guardian.flow.meters import Meter
+from pipeline_guardian.flow.rhythm import hour_of, is_weekend
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
 
 # A filter can let a few rows more or fewer through by chance.
 _FEWEST_ROWS = 10
-# From Saturday 00:00 UTC: when it is the weekend everywhere, and until when it is the weekend somewhere.
-_A_SATURDAY, _WEEK, _WEEKEND, _WEEKEND_ENDS = 2 * DAY, 7 * DAY, (10 * HOUR, 38 * HOUR), 58 * HOUR
+# From Saturday 00:00 UTC, until the weekend has ended everywhere.
+_A_SATURDAY, _WEEK, _WEEKEND_ENDS = 2 * DAY, 7 * DAY, 58 * HOUR
 
 
 class Difference(NamedTuple):
@@ -56,7 +57,7 @@ class Comparison:
 
     @cached_property
     def _rests_at_weekends(self) -> bool:
-        return not any(_WEEKEND[0] <= (hour - _A_SATURDAY) % _WEEK < _WEEKEND[1] for hour in self._writes)
+        return not any(is_weekend(hour_of(hour)) for hour in self._writes)
 
     def _wait(self, start: Instant, end: Instant) -> Seconds:
         """Weekends do not count for a job that has never been seen to write in one."""

@@ -19,7 +19,18 @@ from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Runner, Stream, Table, Task, history_of
+from pipeline_guardian.model.objects import (
+    Alert,
+    DynamicTable,
+    Object,
+    Pipe,
+    Runner,
+    Stored,
+    Stream,
+    Table,
+    Task,
+    history_of,
+)
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds, iso, latest
@@ -314,10 +325,9 @@ class _Judge:
 
     def _sources(self, job: Object) -> dict[str, Object]:
         """The tables that it reads, through streams and views."""
-        read = self._pipeline.inputs(job, Object)
-        behind = (table for obj in read if isinstance(obj, Stream) for table in self._pipeline.inputs(obj, Object))
+        read = self._pipeline.with_stream_sources(self._pipeline.inputs(job, Object))
         own = {table.id for table in self._pipeline.after(job, Object)}
-        return {obj.id: obj for obj in (*read, *behind) if isinstance(obj, Table | DynamicTable) and obj.id not in own}
+        return {obj.id: obj for obj in read if isinstance(obj, Stored) and obj.id not in own}
 
     def _is_still_fed(self, job: Object) -> bool:
         """Rows may be piling up in front of it."""

@@ -13,21 +13,22 @@ from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.activity import Query
-from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Stream, Task
+from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Task
 from pipeline_guardian.sql.scanner import scan
 
 
-class Shape(Enum):
+class BreakKind(Enum):
     STOPPED = auto()
     SHORT = auto()
     DOUBLED = auto()
 
 
 class Break(NamedTuple):
-    shape: Shape
+    kind: BreakKind
     # The table itself if it is dynamic, if an outside tool fills it, or if several tasks do.
     job: Object
     output: Stored
+    written: Meter
     source: Object
     difference: Difference
     # The inputs whose rows nothing shows. One of them may have stopped.
@@ -60,7 +61,7 @@ class Steps:
             script = scan(query.source or "", query.context.scope)
             named = filter(None, map(pipeline.find, sorted({name for step in script for name in step.reads})))
             read += pipeline.behind_views(named, Object)
-        read += [base for source in read if isinstance(source, Stream) for base in pipeline.inputs(source, Object)]
+        read = pipeline.with_stream_sources(read)
         # What the same job fills is its staging table, or its own bookmark.
         own = {
             table.id,
@@ -92,20 +93,20 @@ class Steps:
         job = tasks[0] if len(tasks) == 1 else table
         if not drivers:
             if inputs and not unmetered and (silence := _with_nothing_to_read(output, metered.values())):
-                yield Break(Shape.STOPPED, job, table, inputs[0], silence, ())
+                yield Break(BreakKind.STOPPED, job, table, output, inputs[0], silence, ())
             return
         source = max(drivers, key=lambda node: sum(metered[node].rows.values()))
         # A refresh rewrites many rows at once when a joined table changes, so there only a lasting excess counts.
         excess = partial(Comparison.excess, must_last=isinstance(table, DynamicTable))
-        tests: dict[Shape, Callable[[Comparison], Difference | None]] = {
-            Shape.STOPPED: Comparison.stop,
-            Shape.SHORT: Comparison.shortage,
-            Shape.DOUBLED: excess,
+        tests: dict[BreakKind, Callable[[Comparison], Difference | None]] = {
+            BreakKind.STOPPED: Comparison.stop,
+            BreakKind.SHORT: Comparison.shortage,
+            BreakKind.DOUBLED: excess,
         }
-        for shape, test in tests.items():
+        for kind, test in tests.items():
             # If the output follows any one of them, that one fell or rose, and the job did not.
             if all(map(test, drivers.values())) and (difference := test(drivers[source])):
-                yield Break(shape, job, table, self._pipeline[source], difference, unmetered)
+                yield Break(kind, job, table, output, self._pipeline[source], difference, unmetered)
 
 
 def _with_nothing_to_read(output: Meter, inputs: Iterable[Meter]) -> Difference | None:

@@ -12,7 +12,7 @@ from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.registry import Registry
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Object, Task, View
+from pipeline_guardian.model.objects import Object, Stream, Task, View
 from pipeline_guardian.model.statements import Statement
 
 T = TypeVar("T", bound=Object)
@@ -73,6 +73,11 @@ class Pipeline(Struct, dict=True):
 
     def behind_views(self, objects: Iterable[Object], kind: type[T]) -> list[T]:
         return self._through_views(objects, self.before, kind)
+
+    def with_stream_sources(self, objects: list[Object]) -> list[Object]:
+        """These, and then what the streams among them are on."""
+        streams = (obj for obj in objects if isinstance(obj, Stream))
+        return [*objects, *(source for stream in streams for source in self.inputs(stream, Object))]
 
     def _through_views(self, objects: Iterable[Object], step: Callable[..., list[Object]], kind: type[T]) -> list[T]:
         seeds = ((obj, None) for obj in objects)

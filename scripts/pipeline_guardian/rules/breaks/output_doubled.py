@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pipeline_guardian.flow.meters import row_changes
-from pipeline_guardian.flow.steps import Shape
+from pipeline_guardian.flow.steps import BreakKind
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Table, Task
@@ -40,13 +40,13 @@ def _backfilled(table: Table, since: Instant, facts: Facts) -> int:
 
 
 def _doubled(job: Object, facts: Facts) -> Signal | None:
-    found = break_of(job, Shape.DOUBLED, facts)
+    found = break_of(job, BreakKind.DOUBLED, facts)
     if found is None:
         return None
     difference, table = found.difference, found.output
-    extra, meter = difference.got - difference.expected, facts.derived.steps.meter(table)
+    extra = difference.got - difference.expected
     # Where most writes remove rows, the extra ones are already net of those.
-    is_net = meter is not None and 2 * len(meter.removed) > len(meter.rows)
+    is_net = 2 * len(found.written.removed) > len(found.written.rows)
     if isinstance(table, Table):
         cleaned_up = 0 if is_net else _removed_beyond_routine(table, difference.onset, facts)
         if 2 * (cleaned_up + _backfilled(table, difference.onset, facts)) >= extra:

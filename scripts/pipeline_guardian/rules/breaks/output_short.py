@@ -1,6 +1,6 @@
 """OUTPUT_SHORT: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.flow.steps import Shape
+from pipeline_guardian.flow.steps import BreakKind
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Table, Task
@@ -22,7 +22,7 @@ from pipeline_guardian.rules.engine.rule import Rule, Stage
 
 
 def _short(job: Object, facts: Facts) -> Signal | None:
-    if (found := break_of(job, Shape.SHORT, facts)) is None:
+    if (found := break_of(job, BreakKind.SHORT, facts)) is None:
         return None
     difference = found.difference
     share = f"{difference.got / (difference.expected or 1):.0%} of the usual rows"

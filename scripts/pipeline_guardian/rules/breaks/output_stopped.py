@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.flow.steps import Break, Shape
+from pipeline_guardian.flow.steps import Break, BreakKind
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Finding, Signal, Trait
 from pipeline_guardian.model.history import Outcome
@@ -27,22 +27,22 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Rule, Stage
 
 
-def _runs_since(task: Task, moment: Instant, outcome: Outcome) -> list[Instant]:
-    """The hours in which it had such runs."""
+def _has_run_since(task: Task, moment: Instant, outcome: Outcome) -> bool:
+    """Behind the latest runs, only the hours with a success are known."""
     recent = (run.began for run in task.history.recent if run.outcome is outcome)
     older = (hour.start for hour in task.history.hours if outcome is Outcome.SUCCEEDED and hour.succeeded)
-    return sorted(at for at in (*recent, *older) if at >= moment)
+    return any(at >= moment for at in (*recent, *older))
 
 
 def _was_not_due(task: Task, found: Break, facts: Facts) -> bool:
     """A schedule may leave out days that the history is too short to show. One that has changed is no excuse."""
     waiting_since, root = found.difference.onset + HOUR, facts.pipeline.root_of(task)
-    has_run = any(_runs_since(root, waiting_since, outcome) for outcome in (Outcome.SUCCEEDED, Outcome.SKIPPED))
+    has_run = any(_has_run_since(root, waiting_since, outcome) for outcome in (Outcome.SUCCEEDED, Outcome.SKIPPED))
     return not has_run and (latest(root.committed_on, root.created_on) or 0.0) < found.difference.last_good
 
 
 def _stopped(job: Object, facts: Facts) -> Signal | None:
-    found = break_of(job, Shape.STOPPED, facts)
+    found = break_of(job, BreakKind.STOPPED, facts)
     if found is None or (isinstance(job, Task) and _was_not_due(job, found, facts)):
         return None
     difference, output = found.difference, found.output.id
@@ -55,8 +55,7 @@ def _stopped(job: Object, facts: Facts) -> Signal | None:
             f"{output} has had no rows since {iso(difference.onset)}, where about {difference.expected:,} were usual."
             f" It reads {found.source.id}, which got none before that either, so it may have read another table then."
         )
-    meter = facts.derived.steps.meter(found.output)
-    longest_rest = max(later - earlier for earlier, later in pairwise(meter.rows)) if meter else 0.0
+    longest_rest = max(later - earlier for earlier, later in pairwise(found.written.rows))
     state = "has stopped getting rows" if job is found.output else "has stopped writing rows"
     before = max(difference.onset, difference.last_good + longest_rest) + 2 * HOUR
     signal = signal_of(
@@ -73,7 +72,7 @@ def _stopped(job: Object, facts: Facts) -> Signal | None:
 
 def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     found, task = break_behind(finding, facts), finding.subject
-    if isinstance(task, Task) and not _runs_since(task, found.difference.last_good + HOUR, Outcome.SUCCEEDED):
+    if isinstance(task, Task) and not _has_run_since(task, found.difference.last_good + HOUR, Outcome.SUCCEEDED):
         yield from of_a_stopped_task(task, facts)
     else:
         yield from passed_over(found, facts)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline_guardian.flow.feeds import feeds_of
 from pipeline_guardian.flow.missed_window import MissedWindow
-from pipeline_guardian.flow.steps import Break, Shape
+from pipeline_guardian.flow.steps import Break, BreakKind
 from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.uses import domain_of, uses_of
 from pipeline_guardian.model import thresholds
@@ -44,9 +44,9 @@ def faults_on_its_way(job: Object, facts: Facts) -> list[Finding]:
     return [finding for finding in found if finding.signal.severity > Severity.LOW]
 
 
-def break_of(job: Object, shape: Shape, facts: Facts) -> Break | None:
+def break_of(job: Object, kind: BreakKind, facts: Facts) -> Break | None:
     """None where a loud finding already says why."""
-    found = next((found for found in facts.derived.steps.breaks.get(job.id, ()) if found.shape is shape), None)
+    found = next((found for found in facts.derived.steps.breaks.get(job.id, ()) if found.kind is kind), None)
     if found is None or any(fault.signal.severity >= Severity.HIGH for fault in faults_on_its_way(job, facts)):
         return None
     is_held_up = isinstance(job, DynamicTable) and (facts.stops_above(job) or facts.found(job, Trait.DATA_IS_LATE))
@@ -135,9 +135,8 @@ def on_its_output(build: FindingQuery) -> FindingQuery:
 
 def _usual_write(finding: Finding, facts: Facts) -> dict[str, Any]:
     found = break_behind(finding, facts)
-    meter = facts.derived.steps.meter(found.output)
-    usual = [rows for hour, rows in meter.rows.items() if hour <= found.difference.last_good] if meter else []
-    return {"tables": [found.output.id], "usual": median_low(usual or [0])}
+    usual = [rows for hour, rows in found.written.rows.items() if hour <= found.difference.last_good]
+    return {"tables": [found.output.id], "usual": median_low(usual)}
 
 
 def _writes_as_before(context: InvariantContext) -> Answer:

@@ -80,8 +80,10 @@ def test_the_evidence_gives_the_numbers_the_onset_and_what_changed_just_before()
     )
     assert report["findings"][0]["evidence"] == (
         f"its history: 160 rows since {ago(8 * HOUR)}, where the same hours used to bring 7,200."
-        f" Just before, D.S.P was created or replaced at {ago(8 * HOUR + 10)}."
     )
+    assert [(change["object"], change["at"]) for change in report["incidents"][0]["changes"]] == [
+        ("D.S.P", ago(8 * HOUR + 10))
+    ]
 
 
 def test_a_volume_cliff_names_the_path_that_went_quiet():

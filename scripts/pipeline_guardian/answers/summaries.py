@@ -4,7 +4,7 @@ from typing import assert_never
 
 import networkx as nx
 
-from pipeline_guardian.flow.data_age import last_current
+from pipeline_guardian.flow.meters import last_current
 from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.objects import (
@@ -111,7 +111,7 @@ def _pipeline_entry(members: list[Object], incident: Incident | None, facts: Fac
     end = next((member for member in reversed(members) if isinstance(member, Stored)), members[-1])
     movers = [member for member in members if isinstance(member, Runner | Pipe)]
     delivered = latest(*map(_last_delivery, movers))
-    age = facts.data_ages.get(end.id)
+    age = facts.supply(end).age
     pending = [member.status.pending for member in movers if isinstance(member, Pipe) and member.status]
     ids = {member.id for member in members}
     stuck = next(finding for finding in incident.findings if finding.subject.id in ids) if incident else None

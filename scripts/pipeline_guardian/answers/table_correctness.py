@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline_guardian.flow.deliveries import deliveries
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
@@ -61,7 +60,7 @@ class AffectedTables:
 
     def _entry(self, table: Stored, incident: Incident) -> AffectedTable:
         facts = self._facts
-        age, required = facts.data_ages.get(table.id), facts.settings.about(table.id).freshness
+        age, required = facts.supply(table).age, facts.settings.about(table.id).freshness
         target = facts.derived.target_of(table) if isinstance(table, DynamicTable) else None
         lag = max(facts.now - age.as_of, 0) if age and facts.now else None
         return AffectedTable(
@@ -80,7 +79,7 @@ class AffectedTables:
                 data_as_of=iso_or_none(age.as_of if age else None),
                 chain_lag_seconds=None if lag is None else round(lag),
                 limited_by=age.limited_by if age else None,
-                may_be_older=age.at_least if age else True,
+                may_be_older=facts.supply(table).may_be_older or not age,
                 configured_lag_seconds=None if target is None else round(target),
                 required_seconds=None if required is None else round(required),
             ),
@@ -106,12 +105,10 @@ class AffectedTables:
 
     def _arrived(self, table: Stored, onset: Instant | None) -> TableProperty:
         facts = self._facts
-        counted = [table, *facts.pipeline.before(table, Pipe)]
-        delivered = (delivery for obj in counted for delivery in deliveries(obj)[0].items())
+        delivered = facts.derived.meters.by_hour(table).items()
         if rows := sum(count for start, count in delivered if onset and start >= onset):
             return _evidenced(f"{rows:,} rows since the onset")
-        stops = [facts.outages.own(table.id), *(arrival.stop for arrival in facts.outages.reaching(table.id))]
-        stop = _first_serious(stops)
+        stop = _first_serious(facts.supply(table).stops)
         return _contradicted(stop) if stop else _unknown("row counts from copy history, refreshes or TABLE_DML_HISTORY")
 
     def _complete(self, table: Stored) -> TableProperty:
@@ -152,13 +149,11 @@ class AffectedTables:
 
     def _fresh(self, table: Stored, lag: float | None, required: float | None, target: float | None) -> TableProperty:
         facts = self._facts
-        starved = (
-            arrival.stop for arrival in facts.outages.reaching(table.id) if isinstance(table, Table) and not required
-        )
+        starved = facts.stops_above(table) if isinstance(table, Table) and not required else []
         if fault := self._serious([table], Trait.DATA_IS_LATE) or _first_serious(starved):
             return _contradicted(fault)
-        limit, age = required or target, facts.data_ages.get(table.id)
-        if limit and lag is not None and lag <= limit and age and not age.at_least:
+        limit = required or target
+        if limit and lag is not None and lag <= limit and not facts.supply(table).may_be_older:
             return _evidenced(f"{spoken(lag)} old through the whole chain")
         return _unknown(
             "history for the whole chain, within the limit" if limit else "a freshness requirement in the settings"

@@ -38,10 +38,7 @@ def window_of(finding: Finding, facts: Facts) -> ChangeWindow | None:
         return None
     if Trait.SOURCE_WENT_QUIET in traits:
         # A daily job may have been changed at any time since it last delivered.
-        hours = subject.volume.hours if isinstance(subject, Table) else ()
-        starts = [hour.start for hour in hours if hour.rows] or [
-            hour.start for hour in history_of(subject).hours if hour.rows
-        ]
+        starts = facts.derived.meters.by_hour(subject)
         delivered = max((start for start in starts if start < onset), default=onset)
         return ChangeWindow(min(delivered, onset - thresholds.CHANGE_BEFORE), onset + thresholds.CHANGE_AFTER)
     if isinstance(subject, Runner) and Trait.FAILED in traits and subject.history.streak.sample:

@@ -1,13 +1,11 @@
 """What follows from the graph alone. Each is worked out once, on first use."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from functools import cached_property
 
 from pipeline_guardian.evidence.privacy.labels import shortened
-from pipeline_guardian.flow.data_age import DataAge, last_arrivals
 from pipeline_guardian.flow.history_coverage import TaskCoverage
-from pipeline_guardian.flow.liveness import feeding_live_objects, slowest_feeders
+from pipeline_guardian.flow.liveness import delivery_intervals, feeding_live_objects
+from pipeline_guardian.flow.meters import Meters
 from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
 from pipeline_guardian.flow.steps import Steps
 from pipeline_guardian.graph.change_log import WORDS_OF_A_MOVE, ChangeLog
@@ -16,11 +14,10 @@ from pipeline_guardian.graph.failing_statement import FailingStatement, failing_
 from pipeline_guardian.graph.lags import lag_setters, refreshed_on_demand
 from pipeline_guardian.graph.pipe_overlap import overlapping_pipes, sibling_pipes
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.query_log import QueryLog, WriteLog
+from pipeline_guardian.graph.query_log import QueryLog
 from pipeline_guardian.graph.replay_safety import WriteStep, write_steps
 from pipeline_guardian.graph.role_tree import RoleTree
 from pipeline_guardian.graph.statement_log import StatementLog
-from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.history import Run
@@ -39,7 +36,6 @@ class Derived:
         self._writes: dict[str, list[WriteStep]] = {}
         self._failing_statements: dict[tuple[str, Run], FailingStatement | None] = {}
         self.queries = QueryLog(evidence.activity.queries)
-        self.writes = WriteLog(evidence.activity.queries)
         # The names in our sentences that are no node's, for pseudonyms to find.
         self.mentioned: set[Name] = set()
         # Likewise for the unquoted words of the user's statements that we print.
@@ -51,11 +47,10 @@ class Derived:
         self.mentioned.add(parts)
         return printed(parts)
 
-    def shortfall(
-        self, subject: Object, amounts: Mapping[Instant, int], through: Instant, drop: float
-    ) -> Shortfall | None:
+    def shortfall(self, subject: Object, drop: float) -> Shortfall | None:
         if subject.id not in self._shortfalls:
-            self._shortfalls[subject.id] = find_shortfall(amounts, through, drop)
+            meter = self.meters.of(subject)
+            self._shortfalls[subject.id] = find_shortfall(meter.rows, meter.through, drop) if meter else None
         return self._shortfalls[subject.id]
 
     def writes_of(self, task: Task) -> list[WriteStep]:
@@ -104,8 +99,12 @@ class Derived:
         return StatementLog(self.evidence.activity.queries, self.pipeline)
 
     @cached_property
+    def meters(self) -> Meters:
+        return Meters(self.pipeline, self.statements)
+
+    @cached_property
     def steps(self) -> Steps:
-        return Steps(self.pipeline, self.statements)
+        return Steps(self.pipeline, self.statements, self.meters)
 
     @cached_property
     def role_tree(self) -> RoleTree:
@@ -138,22 +137,10 @@ class Derived:
         return feeding_live_objects(self.pipeline)
 
     @cached_property
-    def slowest_feeders(self) -> dict[str, tuple[Seconds, Object]]:
-        return slowest_feeders(self.pipeline, self.now)
-
-    @cached_property
-    def fed_too_seldom(self) -> dict[str, list[DynamicTable]]:
-        """For each slow schedule or pipe, the table with the shortest target below it, and the others."""
-        below: dict[str, list[DynamicTable]] = defaultdict(list)
-        for table in (obj for obj in self.pipeline.all(DynamicTable) if self.lag_setters.get(obj.id) is obj):
-            interval, feeder = self.slowest_feeders.get(table.id, (0.0, table))
-            target = table.target_lag or 0.0
-            is_too_slow = interval >= thresholds.FAR_SLOWER_INPUT * target if table.deployed else interval > target
-            if is_too_slow and feeder is not table and not table.suspended:
-                below[self.pipeline.root_of(feeder).id if isinstance(feeder, Task) else feeder.id].append(table)
-        rank = self.pipeline.rank
-        groups = (sorted(tables, key=lambda table: (table.target_lag, rank[table.id])) for tables in below.values())
-        return {first.id: others for first, *others in groups}
+    def intervals(self) -> dict[str, tuple[Seconds, str]]:
+        """Only a dynamic table has a target to hold them against."""
+        found = delivery_intervals(self.pipeline, self.now) if self.lag_setters else ()
+        return {node: (interval, node) for interval, node in found}
 
     @cached_property
     def databases_with_hidden_sql(self) -> set[Name]:
@@ -181,7 +168,3 @@ class Derived:
     @cached_property
     def task_coverage(self) -> TaskCoverage:
         return TaskCoverage(self.pipeline, self.evidence.coverage.get("task_history"))
-
-    @cached_property
-    def last_arrivals(self) -> dict[str, DataAge]:
-        return last_arrivals(self.pipeline)

@@ -5,7 +5,6 @@ from functools import cache
 from typing import assert_never
 
 from pipeline_guardian.flow.rhythm import Rhythm
-from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
 from pipeline_guardian.model.schedules import usual_interval
@@ -41,18 +40,13 @@ def feeding_live_objects(pipeline: Pipeline) -> set[str]:
     return set(pipeline.spread(((obj, None) for obj in pipeline.all(Object) if is_live(obj, pipeline)), step))
 
 
-def slowest_feeders(pipeline: Pipeline, now: Instant | None) -> dict[str, tuple[Seconds, Object]]:
-    """For each object, the live pipe or task upstream that delivers least often, with its interval."""
-    feeders = sorted(_intervals(pipeline, now), key=lambda feeder: -feeder[0])
-    return pipeline.spread(((feeder[1], feeder) for feeder in feeders), lambda obj: pipeline.after(obj, Object))
-
-
-def _intervals(pipeline: Pipeline, now: Instant | None) -> Iterator[tuple[Seconds, Object]]:
+def delivery_intervals(pipeline: Pipeline, now: Instant | None) -> Iterator[tuple[Seconds, str]]:
+    """Of each live pipe, and each live task that writes on a schedule."""
     interval_of = cache(usual_interval)  # most tasks share a few schedules
     for task in pipeline.all(Task):
         schedule = pipeline.root_of(task).schedule
-        if schedule and is_live(task, pipeline) and pipeline.after(task, Object, EdgeRole.DATA):
-            yield interval_of(schedule, now or 0.0), task
+        if schedule and is_live(task, pipeline) and pipeline.after(task, Object):
+            yield interval_of(schedule, now or 0.0), task.id
     for pipe in pipeline.all(Pipe):
         if is_live(pipe, pipeline) and (gap := Rhythm.of_loads(pipe.loads).usual_gap):
-            yield gap, pipe
+            yield gap, pipe.id

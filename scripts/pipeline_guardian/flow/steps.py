@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from pipeline_guardian.flow.comparison import Comparison, Difference
-from pipeline_guardian.flow.meters import Meter, meter_of
+from pipeline_guardian.flow.meters import Meter, Meters
 from pipeline_guardian.flow.shortfall import find_shortfall
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.statement_log import StatementLog
@@ -36,12 +36,8 @@ class Break(NamedTuple):
 
 
 class Steps:
-    def __init__(self, pipeline: Pipeline, statements: StatementLog) -> None:
-        self._pipeline, self._statements = pipeline, statements
-        self._meter = cache(lambda node: meter_of(pipeline[node], pipeline, statements))
-
-    def meter(self, table: Object) -> Meter | None:
-        return self._meter(table.id)
+    def __init__(self, pipeline: Pipeline, statements: StatementLog, meters: Meters) -> None:
+        self._pipeline, self._statements, self._meters = pipeline, statements, meters
 
     def outside_write(self, table: Object) -> Query | None:
         """The last statement of the user who routinely fills a table that nothing in the graph does."""
@@ -81,11 +77,11 @@ class Steps:
         return found
 
     def _breaks_into(self, table: Stored) -> Iterator[Break]:
-        output = self.meter(table)
+        output = self._meters.of(table)
         if output is None or len(output.rows) < thresholds.FEWEST_PAST_WRITES:
             return
         inputs = self.inputs(table)
-        metered = {source.id: meter for source in inputs if (meter := self.meter(source))}
+        metered = {source.id: meter for source in inputs if (meter := self._meters.of(source))}
         unmetered = tuple(source for source in inputs if source.id not in metered)
         compared = ((node, Comparison(meter, output)) for node, meter in metered.items())
         drivers = {node: comparison for node, comparison in compared if comparison.drives_the_output()}

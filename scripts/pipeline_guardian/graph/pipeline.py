@@ -1,6 +1,6 @@
 """The dependency graph, and the questions that rules ask of it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -141,11 +141,23 @@ class Pipeline(Struct, dict=True):
         return nx.condensation(self.graph)
 
     @cached_property
+    def parts(self) -> list[list[str]]:
+        """Each cycle, and each node that is in none, upstream first. A cycle is in the order of its data."""
+        generations = nx.topological_generations(self.condensed)
+        nodes = self.condensed.nodes
+        in_order = (
+            part for generation in generations for part in sorted(sorted(nodes[key]["members"]) for key in generation)
+        )
+        return [part if len(part) == 1 else self._round_the_cycle(part) for part in in_order]
+
+    def _round_the_cycle(self, members: list[str]) -> list[str]:
+        inside = set(members)
+        entry = next((node for node in members if not inside.issuperset(self.graph.pred[node])), members[0])
+        cycle: nx.DiGraph[str] = nx.DiGraph()
+        cycle.add_edges_from((node, after) for node in members for after in sorted(inside & set(self.graph.succ[node])))
+        return list(nx.dfs_postorder_nodes(cycle, entry))[::-1]
+
+    @cached_property
     def rank(self) -> dict[str, int]:
         """Each node's place in an order that puts upstream first. The dict itself is in that order."""
-        return {node: place for place, node in enumerate(self._upstream_first())}
-
-    def _upstream_first(self) -> Iterator[str]:
-        for generation in nx.topological_generations(self.condensed):
-            for members in sorted(sorted(self.condensed.nodes[part]["members"]) for part in generation):
-                yield from members
+        return {node: place for place, node in enumerate(node for part in self.parts for node in sorted(part))}

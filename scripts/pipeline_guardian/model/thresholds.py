@@ -244,7 +244,7 @@ TOGETHER = DAY
 CROWD = 3
 # which began to fail within this long, as hourly jobs would.
 AT_ONCE = 2 * HOUR
-# A change is mentioned if it came up to this long before an onset, since the next run may be hours later,
+# A change is a suspect if it came up to this long before an onset, since the next run may be hours later,
 CHANGE_BEFORE = 6 * HOUR
 # or this long after, since an onset may be known only to the hour.
 CHANGE_AFTER = HOUR

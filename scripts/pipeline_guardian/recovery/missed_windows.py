@@ -1,16 +1,19 @@
 """Gathers each incident's missed windows, and follows them to the tables downstream."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import chain
+from typing import NamedTuple, cast
 
 from pipeline_guardian.flow.feeds import Feed, feeds_of
 from pipeline_guardian.flow.missed_window import MissedWindow, must_succeed_by
+from pipeline_guardian.flow.walk import walk
 from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.incidents.grouping import Incident
 from pipeline_guardian.model.findings import Finding, Severity, Trait
-from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task
+from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import MissedWindowEntry
 from pipeline_guardian.model.times import iso_or_none
@@ -18,24 +21,39 @@ from pipeline_guardian.rules.advice.missed_windows import of_a_stopped_task, tak
 from pipeline_guardian.rules.catalog import RULE_BY_CODE
 from pipeline_guardian.rules.engine.facts import Facts
 
-# Each table is reached once in a report, so a report stays linear. An incident lists only so many.
+# An incident lists only so many tables.
 _MOST_LISTED = 20
 _WORST_FIRST = {False: 0, None: 1, True: 2}
+
+
+class _Missed(NamedTuple):
+    # Its place among the windows that faults leave directly: by incident, and then the worst first.
+    order: int
+    finding: Finding
+    window: MissedWindow
 
 
 class MissedWindows:
     def __init__(self, incidents: list[Incident], facts: Facts) -> None:
         self._facts = facts
-        self._followed: set[tuple[str, bool | None]] = set()
+        self._feeds_of = cache(lambda node: feeds_of(cast(Task, facts.pipeline[node]), facts.derived))
         self._held_back: set[str] = set()
         # Under the finding that they follow from.
         self.of_finding: dict[Finding, list[MissedWindow]] = {}
+        direct: list[tuple[Finding, MissedWindow]] = []
         for incident in incidents:
             serious = [finding for finding in incident.findings if finding.signal.severity > Severity.LOW]
             self.of_finding |= {finding: list(self._own(finding)) for finding in serious if finding.subject.deployed}
             own = [(finding, window) for finding in serious for window in self.of_finding.get(finding, ())]
-            for finding, window in sorted(own, key=lambda pair: _worst_first(pair[1])):
-                self.of_finding[finding] += self._below(window)
+            direct += sorted(own, key=lambda pair: _worst_first(pair[1]))
+        self._direct: dict[str, list[_Missed]] = defaultdict(list)
+        for order, (finding, window) in enumerate(direct):
+            self._direct[window.table.id].append(_Missed(order, finding, window))
+        self._inherited: dict[str, list[_Missed]] = {}
+        if direct:
+            walk(facts.pipeline, self._passed_on_by)
+        for _, finding, window in chain.from_iterable(self._inherited.values()):
+            self.of_finding[finding].append(window)
 
     def of(self, incident: Incident) -> list[MissedWindow]:
         """One for each table. Those that need a backfill come first, and otherwise upstream first."""
@@ -71,36 +89,39 @@ class MissedWindows:
             child, since = pending.pop(), finding.signal.stopped_at
             success = child.history.last_success
             has_run_anyway = success is not None and since is not None and success.began > since
-            if child.id not in self._held_back and not has_run_anyway and not facts.outages.own(child.id):
+            if child.id not in self._held_back and not has_run_anyway and not facts.stop_of(child):
                 self._held_back.add(child.id)
                 yield from of_a_stopped_task(child, facts)
                 pending += facts.pipeline.after(child, Task, EdgeRole.ORDER)
 
-    def _below(self, window: MissedWindow) -> list[MissedWindow]:
-        found: list[MissedWindow] = []
-        pending = deque([window])
-        while pending:
-            above = pending.popleft()
-            if (above.table.id, above.catches_up) not in self._followed:
-                self._followed.add((above.table.id, above.catches_up))
-                following = list(self._next_below(above))
-                found += following
-                pending += following
-        return found
-
-    def _next_below(self, above: MissedWindow) -> Iterator[MissedWindow]:
+    def _passed_on_by(self, subject: Object, above: Mapping[str, list[_Missed]]) -> list[_Missed]:
+        """A table passes on only the first window of each kind, so a report stays linear."""
         pipeline = self._facts.pipeline
-        direct = pipeline.readers(above.table)
-        streams = [reader for reader in direct if isinstance(reader, Stream)]
-        why = f"It is built from {above.table.id}."
-        inherited = MissedWindow(above.table, above.start, above.catches_up, why, above.end)
-        for reader in [*direct, *chain.from_iterable(map(pipeline.readers, streams))]:
-            if isinstance(reader, DynamicTable):
-                yield replace(inherited, table=reader)
-            elif isinstance(reader, Task) and reader is not above.loader:
-                for feed in feeds_of(reader, self._facts.derived):
-                    if self._draws_on(feed, above.table) and feed.table is not above.table:
-                        yield self._through(reader, feed, replace(inherited, table=feed.table))
+        if not isinstance(subject, Stored):
+            sources = pipeline.with_stream_sources(pipeline.inputs(subject, Object))
+            tables = {source.id: above.get(source.id, ()) for source in sources if isinstance(source, Stored)}
+            return list(chain.from_iterable(tables.values()))
+        self._inherited[subject.id] = list(self._inherited_by(subject, above))
+        first: dict[bool | None, _Missed] = {}
+        for missed in sorted(
+            [*self._direct[subject.id], *self._inherited[subject.id]], key=lambda missed: missed.order
+        ):
+            first.setdefault(missed.window.catches_up, missed)
+        return list(first.values())
+
+    def _inherited_by(self, table: Object, above: Mapping[str, list[_Missed]]) -> Iterator[_Missed]:
+        for source in self._facts.pipeline.before(table, Object):
+            for missed in above.get(source.id, ()):
+                window, origin = missed.window, missed.window.table
+                inherited = MissedWindow(
+                    table, window.start, window.catches_up, f"It is built from {origin.id}.", window.end
+                )
+                if isinstance(table, DynamicTable):
+                    yield missed._replace(window=inherited)
+                elif isinstance(source, Task) and source is not window.loader and origin is not table:
+                    for feed in self._feeds_of(source.id):
+                        if feed.table is table and self._draws_on(feed, origin):
+                            yield missed._replace(window=self._through(source, feed, inherited))
 
     def _draws_on(self, feed: Feed, table: Object) -> bool:
         pipeline = self._facts.pipeline

@@ -1,5 +1,5 @@
 from pipeline_guardian.flow.shortfall import find_shortfall, find_spike
-from tests.support.builders import BAD_NUMBER, HOUR, NOW, ago, run, task
+from tests.support.builders import BAD_NUMBER, HOUR, NOW, ago, copy, pipe, report_of, run, task
 from tests.support.threshold_cases import severity
 
 END = int(NOW.timestamp() // 3600)
@@ -25,9 +25,9 @@ def from_one_in(period):
 
 
 def mentions_a_change(minutes_before):
-    pattern = "." * 100 + "x." * 15
-    rows = hourly(pattern, created_on=ago(5 + 29 * HOUR + minutes_before))
-    return "Just before" in severity("FAILURE_RATE_SHIFT", rows, field="evidence")
+    loads = [copy("P", hours * HOUR + 5, row_count=900 if hours >= 8 else 20) for hours in range(240)]
+    made = pipe("P", created_on=ago(8 * HOUR + minutes_before), notification_channel=None)
+    return bool(report_of(made, loads)["incidents"][0]["changes"])
 
 
 def by_hour(amounts, end=END):

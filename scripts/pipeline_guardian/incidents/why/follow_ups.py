@@ -51,7 +51,7 @@ def _is_a_break(finding: Finding) -> bool:
 def _untraced_runs(facts: Facts) -> tuple[Run, ...]:
     """One for each task, starting with those that are known to have stopped."""
     tasks = untraced(facts.pipeline.all(Task), facts.pipeline.bodies)
-    stopped_first = sorted(tasks, key=lambda task: not (facts.outages.own(task.id) or facts.outages.reaching(task.id)))
+    stopped_first = sorted(tasks, key=lambda task: not facts.supply(task).stops)
     return tuple(islice((run for task in stopped_first for run in good_runs(task)[:1]), _MOST_UNTRACED))
 
 

@@ -3,8 +3,7 @@
 from statistics import median_low
 from typing import Any
 
-from pipeline_guardian.flow.data_age import last_current
-from pipeline_guardian.flow.deliveries import deliveries
+from pipeline_guardian.flow.meters import last_current
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Finding, Trait
@@ -112,7 +111,7 @@ def _inputs_deliver(context: InvariantContext) -> Answer:
         if node not in pipeline.graph:
             return None
         source = pipeline[node]
-        if stop := context.facts.outages.own(node):
+        if stop := context.facts.stop_of(source):
             return Broken(f"{stop.code} on {node}")
         resumed = context._replace(subject=source)
         first = next((event.at for event in resumed.new if event.outcome is not Outcome.FAILED), None)
@@ -286,15 +285,15 @@ STREAM_FRESH = Invariant(
 
 
 def _as_before(context: InvariantContext) -> Answer:
-    amounts, usual = deliveries(context.subject)[0], context.params.get("usual", 0)
+    amounts, usual = context.facts.derived.meters.by_hour(context.subject), context.params.get("usual", 0)
     most = max((amount for start, amount in amounts.items() if start + HOUR > context.since), default=0)
     enough = most > 0 and most > (1 - context.facts.settings.thresholds.volume_drop) * usual
     return f"it delivered {most:,} in an hour, where {usual:,} was usual" if enough else None
 
 
-def _usual_volume(finding: Finding, _: Facts) -> dict[str, Any]:
+def _usual_volume(finding: Finding, facts: Facts) -> dict[str, Any]:
     onset = finding.signal.onset or 0.0
-    earlier = [amount for start, amount in deliveries(finding.subject)[0].items() if amount and start < onset]
+    earlier = [amount for start, amount in facts.derived.meters.by_hour(finding.subject).items() if start < onset]
     return {"usual": median_low(earlier or [0])}
 
 

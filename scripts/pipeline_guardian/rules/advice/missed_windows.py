@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import assert_never
 
-from pipeline_guardian.flow.deliveries import deliveries
 from pipeline_guardian.flow.feeds import Feed, feeds_of
 from pipeline_guardian.flow.last_reads import last_read
 from pipeline_guardian.flow.missed_window import ClockGap, MissedWindow, clock_gaps, first_missed_row, must_succeed_by
@@ -40,7 +39,7 @@ def windows_of(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
             why = "It got fewer rows than usual, and nothing shows that its source sent fewer."
         tables = [] if signal.cause is Cause.UPSTREAM else tables_of(subject, facts)
         # The first hour that is surely short can come well after the last that was not.
-        delivered = (hour + HOUR for hour, amount in deliveries(subject)[0].items() if amount)
+        delivered = (hour + HOUR for hour in facts.derived.meters.by_hour(subject))
         start = min(filter(None, (signal.onset, max(delivered, default=None))), default=None)
         yield from (MissedWindow(table, start, None, why) for table in tables)
     elif Trait.STOPS_DELIVERY in finding.traits or Trait.LOSES_DATA in finding.traits:

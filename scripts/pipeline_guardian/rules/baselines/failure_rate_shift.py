@@ -20,7 +20,6 @@ from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Invariant, Phase, RecoveryStep, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import dynamic_inputs_with, own_error
 from pipeline_guardian.rules.signals.current_failure import failures_of
-from pipeline_guardian.rules.signals.recent_changes import changes_before
 
 
 class _Shift(NamedTuple):
@@ -94,8 +93,7 @@ def _rate_shift(subject: Runner | Pipe, facts: Facts) -> Signal | None:
         Severity.HIGH if rate >= thresholds.OFTEN and shift.chance < thresholds.CERTAIN_SHIFT else Severity.MEDIUM,
         cause,
         f"{shift.failed} of {shift.runs} ({rate:.0%}) have failed since {iso(onset)}, against"
-        f" {shift.failed_before} of {shift.runs_before} ({old_rate:.0%}) before."
-        + changes_before(subject, onset, facts),
+        f" {shift.failed_before} of {shift.runs_before} ({old_rate:.0%}) before.",
         onset=onset,
         state=f"failed {shift.failed} of its last {shift.runs} times",
         failure=next(error for error in reversed(errors) if error.cause is cause),

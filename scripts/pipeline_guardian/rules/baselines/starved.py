@@ -1,6 +1,9 @@
 """STARVED: its check, its recovery, and what must hold afterwards."""
 
+from collections.abc import Iterator
 from itertools import islice
+
+import networkx as nx
 
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
@@ -11,8 +14,15 @@ from pipeline_guardian.rules.advice.steps import ASK_THE_PRODUCER
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Rule, Stage
 from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
-from pipeline_guardian.rules.signals.recent_changes import nearest_upstream
 from pipeline_guardian.rules.signals.volumes import shortfall_of, shortfall_signal
+
+# So many objects above it are searched for a cause, which keeps a long chain linear.
+_NEAREST = 50
+
+
+def _nearest_upstream(subject: Object, facts: Facts) -> Iterator[Object]:
+    edges = nx.bfs_edges(facts.pipeline.graph, subject.id, reverse=True)
+    return (facts.pipeline[node] for _, node in islice(edges, _NEAREST))
 
 
 def _starved(subject: Object, facts: Facts) -> Signal | None:
@@ -29,7 +39,7 @@ def shortfall_explained_by(finding: Finding, facts: Facts) -> Candidates:
     read_outside = (
         facts.derived.steps.inputs(finding.subject) if facts.derived.steps.outside_write(finding.subject) else []
     )
-    for source in (*islice(nearest_upstream(finding.subject, facts), 1, None), *read_outside):
+    for source in (*_nearest_upstream(finding.subject, facts), *read_outside):
         above = facts.found(source, Trait.SOURCE_WENT_QUIET, Trait.LOSES_DATA)
         if above and (above.signal.onset or 0.0) <= onset + thresholds.SAME_ONSET:
             yield above

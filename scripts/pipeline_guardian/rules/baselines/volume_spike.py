@@ -1,6 +1,5 @@
 """VOLUME_SPIKE: its check, its recovery, and what must hold afterwards."""
 
-from pipeline_guardian.flow.deliveries import deliveries
 from pipeline_guardian.flow.shortfall import find_spike
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
@@ -12,21 +11,18 @@ from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_DUPLICATES
 from pipeline_guardian.rules.engine.facts import Facts
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.recent_changes import changes_before
+from pipeline_guardian.rules.signals.volumes import has_counts_of_its_own
 
 
 def _spike(subject: Object, facts: Facts) -> Signal | None:
-    amounts, through, _ = deliveries(subject)
     is_derived = any(isinstance(writer, Task | DynamicTable) for writer in facts.pipeline.before(subject, Object))
-    if not through or is_derived:
-        return None
-    if (spike := find_spike(amounts, through)) is None:
+    meter = None if is_derived or not has_counts_of_its_own(subject, facts) else facts.derived.meters.of(subject)
+    if meter is None or (spike := find_spike(meter.rows, meter.through)) is None:
         return None
     return Signal(
         Severity.MEDIUM,
         Cause.UNKNOWN,
-        f"{spike.got:,} rows since {iso(spike.onset)}, where the same hours used to bring {spike.expected:,}."
-        + changes_before(subject, spike.onset, facts),
+        f"{spike.got:,} rows since {iso(spike.onset)}, where the same hours used to bring {spike.expected:,}.",
         Confidence.SUSPECTED,
         unknowns=("Whether the source really had more to send, or sent the same rows again.",),
         onset=spike.onset,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.steps import BreakKind
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
@@ -20,7 +19,7 @@ from pipeline_guardian.sql.scanner import scan
 def _removed_beyond_routine(table: Table, since: Instant, facts: Facts) -> int:
     """What each day since has removed, over the most that any day before did."""
     by_day: Counter[float] = Counter()
-    for hour in row_changes(table, facts.derived.statements):
+    for hour in facts.derived.meters.row_changes(table):
         by_day[(hour.start - since) // DAY] += hour.removed or 0
     routine = max((rows for day, rows in by_day.items() if day < 0), default=0)
     return sum(max(rows - routine, 0) for day, rows in by_day.items() if day >= 0)

@@ -1,7 +1,6 @@
 """OUTPUT_STOPPED: its check, its recovery, and what must hold afterwards."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.flow.steps import Break, BreakKind
@@ -55,9 +54,8 @@ def _stopped(job: Object, facts: Facts) -> Signal | None:
             f"{output} has had no rows since {iso(difference.onset)}, where about {difference.expected:,} were usual."
             f" It reads {found.source.id}, which got none before that either, so it may have read another table then."
         )
-    longest_rest = max(later - earlier for earlier, later in pairwise(found.written.rows))
     state = "has stopped getting rows" if job is found.output else "has stopped writing rows"
-    before = max(difference.onset, difference.last_good + longest_rest) + 2 * HOUR
+    before = max(difference.onset, difference.last_good + found.written.longest_rest) + 2 * HOUR
     signal = signal_of(
         found, evidence, f"{state}, though its input still gets them" if difference.sent else state, before, facts
     )

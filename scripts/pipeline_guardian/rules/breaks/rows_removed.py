@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
-from pipeline_guardian.flow.meters import row_changes
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.flow.removals import Removal, find_removals
 from pipeline_guardian.graph.links import EdgeRole
@@ -87,7 +86,7 @@ def _removed(table: Table, facts: Facts) -> Signal | None:
     purged_at = {
         delete.ended // HOUR * HOUR for delete in deletes if delete.query.deleted and _deletes_only_old_rows(delete)
     }
-    removals = find_removals(row_changes(table, facts.derived.statements), table.row_count, watched_since, purged_at)
+    removals = find_removals(facts.derived.meters.row_changes(table), table.row_count, watched_since, purged_at)
     signals = filter(None, (_signal(table, removal, facts) for removal in removals))
     return max(signals, key=lambda signal: signal.severity, default=None)
 

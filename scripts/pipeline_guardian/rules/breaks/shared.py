@@ -142,7 +142,7 @@ def _usual_write(finding: Finding, facts: Facts) -> dict[str, Any]:
 def _writes_as_before(context: InvariantContext) -> Answer:
     facts, usual = context.facts, context.params.get("usual", 0)
     for node in (node for node in context.params.get("tables", []) if node in facts.pipeline.graph):
-        meter = facts.derived.steps.meter(facts.pipeline[node])
+        meter = facts.derived.meters.of(facts.pipeline[node])
         most = max((rows for hour, rows in meter.rows.items() if hour >= context.since), default=0) if meter else 0
         if most and most >= thresholds.SHORT_SHARE * usual:
             return f"{node} got {most:,} rows in an hour, where {usual:,} was usual"

@@ -25,18 +25,18 @@ def _lag_inherited(table: DynamicTable, facts: Facts) -> Signal | None:
         if at is None or facts.now is None or facts.now - at > target:
             signal = starved_by(stop, f"it meets its target of {spoken(target)}", at + target if at else None)
             return replace(signal, state="refreshes, but gets no new data")
-    alike = facts.derived.fed_too_seldom.get(table.id)
-    if alike is None:
+    alike, slowest = facts.findings.fed_too_seldom.get(table.id), facts.supply(table).slowest_feeder
+    if alike is None or slowest is None:
         return None
-    interval, feeder = facts.derived.slowest_feeders[table.id]
-    evidence = f"its target is {spoken(target)}, but {feeder.id} feeds it only every {spoken(interval)}."
+    interval, feeder = slowest
+    evidence = f"its target is {spoken(target)}, but {feeder} feeds it only every {spoken(interval)}."
     others = f" The same schedule holds back {listing(alike)}." if alike else ""
     return Signal(
         Severity.MEDIUM if interval >= thresholds.FAR_SLOWER_INPUT * target else Severity.LOW,
         Cause.UPSTREAM,
         evidence + others,
         unknowns=("Whether readers expect that input to be fresher.",),
-        related=(feeder.id, *(other.id for other in alike)),
+        related=(feeder, *(other.id for other in alike)),
     )
 
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from pipeline_guardian.flow.data_age import DataAge, data_ages
 from pipeline_guardian.flow.derived import Derived
 from pipeline_guardian.flow.dormancy import Dormancy
-from pipeline_guardian.flow.liveness import is_live
-from pipeline_guardian.flow.outages import Outages
+from pipeline_guardian.flow.supply import Supply, fed_too_seldom, is_a_stop, supplies
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap, remark
 from pipeline_guardian.model.findings import Finding, Trait
-from pipeline_guardian.model.objects import Object, Pipe, Task
+from pipeline_guardian.model.objects import DynamicTable, Object
 from pipeline_guardian.model.settings import Settings
 
 # An error says more than the suspension that followed it.
@@ -23,7 +21,7 @@ class Findings:
     """The findings of some codes, in the order of the codes, and what follows from them."""
 
     def __init__(self, derived: Derived, by_code: Mapping[Code, list[Finding]]) -> None:
-        self._derived, self._pipeline = derived, derived.pipeline
+        self._derived = derived
         self.codes = frozenset(by_code)
         self.all = [finding for code in Code for finding in by_code.get(code, ())]
         self.on_node: dict[str, list[Finding]] = {}
@@ -31,15 +29,12 @@ class Findings:
             self.on_node.setdefault(finding.subject.id, []).append(finding)
 
     @cached_property
-    def outages(self) -> Outages:
-        return Outages(self._pipeline, self.all, self._derived.delivered_despite)
+    def supply(self) -> dict[str, Supply]:
+        return supplies(self._derived, filter(is_a_stop, self.all))
 
     @cached_property
-    def data_ages(self) -> dict[str, DataAge]:
-        writers = [*self._pipeline.all(Task), *self._pipeline.all(Pipe)]
-        idle = (writer.id for writer in writers if not is_live(writer, self._pipeline))
-        retired = {node for node in idle if not self.outages.own(node) and not self.outages.reaching(node)}
-        return data_ages(self._pipeline, retired, self._derived.delivered_despite)
+    def fed_too_seldom(self) -> dict[str, list[DynamicTable]]:
+        return fed_too_seldom(self._derived, self.supply)
 
 
 class Facts:
@@ -74,17 +69,15 @@ class Facts:
         reason = self.dormancy.reasons.get(finding.subject.id)
         return reason if reason and Trait.IS_ABOUT_THE_DORMANT not in finding.traits else None
 
+    def supply(self, subject: Object) -> Supply:
+        return self.findings.supply[subject.id]
+
+    def stop_of(self, subject: Object) -> Finding | None:
+        return self.supply(subject).stop
+
     def stops_above(self, subject: Object) -> list[Finding]:
         """The earliest stops upstream of it."""
-        return [arrival.stop for arrival in self.outages.reaching(subject.id)]
-
-    @property
-    def outages(self) -> Outages:
-        return self.findings.outages
-
-    @property
-    def data_ages(self) -> dict[str, DataAge]:
-        return self.findings.data_ages
+        return [above.stop for above in self.supply(subject).stops_above]
 
     def remark(self, problem: str, remedy: str, subject: Object) -> None:
         """For a doubt that fails no gate. What a rule cannot do without belongs in its `needs`."""

@@ -37,7 +37,7 @@ def reason_for_a_replay(finding: Finding, facts: Facts) -> Candidates:
     """A replay is planned because of whatever else is wrong there."""
     subject = finding.subject
     yield retry_in_view(subject, facts) or backfill_in_view(subject, facts)
-    yield facts.outages.own(subject.id) or facts.found(subject, Code.DUPLICATE_DELIVERY, Code.TASK_OVERLAP)
+    yield facts.stop_of(subject) or facts.found(subject, Code.DUPLICATE_DELIVERY, Code.TASK_OVERLAP)
     yield from facts.stops_above(subject)
     yield facts.found(subject, Code.IDEMPOTENCY_UNPROVEN, Code.DEDUPLICATION_UNVERIFIED)
 

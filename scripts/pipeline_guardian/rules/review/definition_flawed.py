@@ -22,7 +22,6 @@ from pipeline_guardian.rules.advice.invariants import shown_by_a_new_row
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.needs import the_dataset
 from pipeline_guardian.rules.engine.rule import Candidates, Phase, RecoveryStep, Rule, Stage
-from pipeline_guardian.rules.signals.arrivals import rows_between
 from pipeline_guardian.rules.signals.causal_links import found_on
 from pipeline_guardian.sql.tokens import tokenize
 
@@ -88,7 +87,7 @@ def _deleted_unread(table: Object, read: Statement, delete: Statement, facts: Fa
         place = bisect_left(reads, entry.at, key=lambda other: other.at)
         pairs += [(reads[place - 1], entry)] if place and reads[place - 1].at > previous else []
         previous = entry.at
-    landed = rows_between(table, [(first.at, second.at) for first, second in pairs], facts)
+    landed = facts.derived.meters.rows_between(table, [(first.at, second.at) for first, second in pairs])
     # With a WHERE, only the counts show that it took them. A read that drops repeats always writes fewer.
     surplus = [0 if first.rows is None else (second.query.deleted or 0) - first.rows for first, second in pairs]
     calm = [extra for extra, rows in zip(surplus, landed, strict=True) if not rows]
@@ -156,7 +155,7 @@ def _wrong_stream(task: Task, facts: Facts) -> Iterator[Signal]:
         success = task.history.last_success
         span = success.finished if success else task.created_on or 0.0, runs[-1].at
         sources = (table for stream in read for table in pipeline.inputs(stream, Table))
-        if rows := sum(rows_between(table, [span], facts)[0] for table in sources):
+        if rows := sum(facts.derived.meters.rows_between(table, [span])[0] for table in sources):
             harm = f"Its runs are skipped while at least {counted(rows, 'row')} wait."
     evidence = f"its WHEN tests {listing(filter(None, tested))}, but its SQL reads {listing(read)}."
     yield _flaw(_WHEN, evidence, harm, *read)
@@ -192,7 +191,9 @@ def _null_comparisons(subject: Task | DynamicTable | View, facts: Facts) -> Iter
             is_idle = len(latest) == thresholds.EMPTY_RUNS and all(entry.rows == 0 for entry in latest)
             read = _read_by(step, facts) if is_idle else []
             sources = [*read, *(table for stream in read for table in facts.pipeline.inputs(stream, Table))]
-            had_input = any(rows_between(source, [(latest[0].at, latest[-1].at)], facts)[0] for source in sources)
+            had_input = any(
+                facts.derived.meters.rows_between(source, [(latest[0].at, latest[-1].at)])[0] for source in sources
+            )
             yield _flaw(
                 _NULL, evidence, "Its latest runs wrote no rows, while its source got some." if had_input else None
             )

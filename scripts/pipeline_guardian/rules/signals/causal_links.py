@@ -83,7 +83,7 @@ def dynamic_inputs_with(finding: Finding, facts: Facts, *wanted: Code | Trait) -
 
 
 def related_stops(finding: Finding, facts: Facts) -> Candidates:
-    yield from map(facts.outages.own, finding.signal.related)
+    yield from (supply.stop for supply in map(facts.findings.supply.get, finding.signal.related) if supply)
 
 
 def own_error(finding: Finding, facts: Facts) -> Candidates:

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from pipeline_guardian.flow.feeds import feeds_of
 from pipeline_guardian.flow.last_reads import last_success_before
+from pipeline_guardian.flow.meters import Arrival
 from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.statement_log import WRITES, Logged
 from pipeline_guardian.model import thresholds
@@ -20,7 +21,6 @@ from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, HOUR, Instant, iso, latest
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.engine.facts import Facts, listing
-from pipeline_guardian.rules.signals.arrivals import Arrival, arrivals, rows_between
 from pipeline_guardian.rules.signals.counts import counts_agree, is_backfilled
 from pipeline_guardian.sql.ddl.changes import read_changes
 from pipeline_guardian.sql.tokens import Tokens, tokenize
@@ -110,7 +110,7 @@ def replaced_table(table: Table, facts: Facts) -> Signal | None:
     if at is None or _is_long_ago(at, facts) or table.auto_refresh or _is_emptied_routinely(table, made, facts):
         return None
     start = made[-2].at if len(made) > 1 else 0.0
-    every = arrivals(table, facts)
+    every = facts.derived.meters.arrivals(table)
     before = _hourly(arrival for arrival in every if start < arrival.end <= at)
     if len(before) < thresholds.FEWEST_USUAL_RUNS:
         return None if every or not made else _replaced_with_no_counts(table, made[-1], facts)
@@ -231,7 +231,7 @@ def recreated_stream(stream: Stream, facts: Facts) -> Signal | None:
         if read and not keeps_its_rows and not _is_long_ago(at, facts):
             spans.append((max(read, earlier), at))
     sources = facts.pipeline.inputs(stream, Table) if spans else []
-    totals = map(sum, zip(*(rows_between(source, spans, facts) for source in sources), strict=True))
+    totals = map(sum, zip(*(facts.derived.meters.rows_between(source, spans) for source in sources), strict=True))
     lost = [(span, rows) for span, rows in zip(spans, totals, strict=False) if rows]
     lost = [(span, rows) for span, rows in lost if not _was_made_good(stream, *span, facts)]
     if not lost:

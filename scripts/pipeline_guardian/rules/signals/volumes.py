@@ -4,34 +4,33 @@ import re
 from collections import Counter
 from itertools import takewhile
 
-from pipeline_guardian.flow.deliveries import deliveries
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.shortfall import Shortfall
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Severity, Signal
-from pipeline_guardian.model.objects import Loaded, Object, Pipe, Table
+from pipeline_guardian.model.objects import Loaded, Object, Pipe, Table, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant, iso
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.rules.signals.recent_changes import changes_before
 
 _DATED_FOLDER = regex(r"(?:[a-z_]+=)?\d[\d_:T-]*", re.IGNORECASE)
 _BEFORE_ITS_NUMBER = regex(r"\D*")
 _NAMED = 3
 
 
+def has_counts_of_its_own(subject: Object, facts: Facts) -> bool:
+    """A table that is known only by its pipes' loads is judged on those pipes."""
+    is_seen = not isinstance(subject, Table) or bool(subject.volume.hours or subject.loads.hours)
+    return is_seen or not facts.pipeline.before(subject, Pipe)
+
+
 def shortfall_of(subject: Object, facts: Facts) -> Shortfall | None:
-    amounts, through, _ = deliveries(subject)
-    # Its own loads are in already, and its pipes are judged for theirs.
-    if isinstance(subject, Table) and (subject.volume.hours or not (amounts or facts.pipeline.before(subject, Pipe))):
-        meter = facts.derived.steps.meter(subject)
-        amounts, through = (dict(meter.rows), meter.through) if meter else ({}, None)
-    armed = isinstance(subject, Table) or is_live(subject, facts.pipeline)
-    if not (amounts and through and armed) or facts.outages.own(subject.id):
+    is_armed = isinstance(subject, Table) or is_live(subject, facts.pipeline)
+    if not is_armed or not has_counts_of_its_own(subject, facts) or facts.stop_of(subject):
         return None
-    return facts.derived.shortfall(subject, amounts, through, facts.settings.thresholds.volume_drop)
+    return facts.derived.shortfall(subject, facts.settings.thresholds.volume_drop)
 
 
 def shortfall_signal(subject: Object, shortfall: Shortfall, facts: Facts) -> Signal:
@@ -40,12 +39,12 @@ def shortfall_signal(subject: Object, shortfall: Shortfall, facts: Facts) -> Sig
     loader = (
         f" {facts.mention(write.context.user or '')} last wrote to it at {iso(write.started or 0.0)}." if write else ""
     )
+    unit = "runs with data" if isinstance(subject, Task) else "rows"
     evidence = (
-        f"{shortfall.got:,} {deliveries(subject)[2]} since {iso(shortfall.onset)}, where the same hours used"
+        f"{shortfall.got:,} {unit} since {iso(shortfall.onset)}, where the same hours used"
         f" to bring {shortfall.expected:,}."
         + (_quiet_paths(subject, shortfall.onset, facts) if shortfall.got else "")
         + loader
-        + changes_before(subject, shortfall.onset, facts)
     )
     return Signal(
         Severity.HIGH if shortfall.sure else Severity.MEDIUM,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from pipeline_guardian.flow.deliveries import got_rows
 from pipeline_guardian.flow.last_reads import last_success_before
 from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.flow.missed_window import MissedWindow
@@ -53,8 +52,8 @@ def _on_old_table(stream: Stream, facts: Facts) -> Signal | None:
             continue
         loaders = _loaders(table, facts)
         runs = (loader.history.last_success for loader in loaders if isinstance(loader, Task))
-        is_loaded = got_rows(table, moved_at, math.inf, pipeline) or any(run and run.began > moved_at for run in runs)
-        is_fed = got_rows(source, moved_at, math.inf, pipeline) or _still_gets_rows(stream, moved_at, facts)
+        is_loaded = facts.derived.meters.got_rows(table, moved_at) or any(run and run.began > moved_at for run in runs)
+        is_fed = facts.derived.meters.got_rows(source, moved_at) or _still_gets_rows(stream, moved_at, facts)
         if (loaders or is_loaded) and not is_fed:
             return Signal(
                 Severity.HIGH if is_loaded else Severity.MEDIUM,

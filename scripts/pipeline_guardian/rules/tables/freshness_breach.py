@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from pipeline_guardian.flow.data_age import DataAge, last_current
+from pipeline_guardian.flow.meters import last_current
+from pipeline_guardian.flow.supply import DataAge
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.failures import Cause
@@ -21,13 +22,11 @@ from pipeline_guardian.rules.signals.causal_links import found_on, related_stops
 _SUPPLY_HISTORY = "Supply the history of what feeds it."
 
 
-def _long_unwritten(table: Object, required: Seconds) -> DataAge | None:
-    """The DML history runs hours late, so only a silence that it shows whole counts."""
-    if not isinstance(table, Table):
-        return None
-    written = next((hour.start + HOUR for hour in reversed(table.volume.hours) if hour.rows), None)
-    written = written and latest(written, last_current(table))
-    return DataAge(written, table.id) if written and (table.volume.through or 0.0) - written > required else None
+def _long_unwritten(table: Object, required: Seconds, facts: Facts) -> DataAge | None:
+    """The counts run hours late, so only a silence that they show whole counts."""
+    meter = facts.derived.meters.of(table) if isinstance(table, Table) else None
+    written = meter and meter.last_hour and latest(meter.last_hour + HOUR, last_current(table))
+    return DataAge(written, table.id) if meter and written and meter.through - written > required else None
 
 
 def _has_only_runs_to_show(table: Object, facts: Facts) -> bool:
@@ -42,9 +41,10 @@ def _breach(subject: Object, facts: Facts) -> Signal | None:
     required = facts.settings.about(subject.id).freshness
     if required is None or not subject.deployed:
         return None
-    through_the_chain = facts.data_ages.get(subject.id)
-    ages = through_the_chain, facts.derived.last_arrivals.get(subject.id), _long_unwritten(subject, required)
-    age = min(filter(None, ages), default=None)
+    supply = facts.supply(subject)
+    age = min(
+        filter(None, (supply.current, supply.last_arrival, _long_unwritten(subject, required, facts))), default=None
+    )
     if age is not None and facts.now is not None and facts.now - age.as_of > required:
         evidence = (
             f"its data is {spoken(facts.now - age.as_of)} old through the whole chain, held back by"
@@ -52,9 +52,9 @@ def _breach(subject: Object, facts: Facts) -> Signal | None:
         )
         cause = Cause.UNKNOWN if age.limited_by == subject.id else Cause.UPSTREAM
         return Signal(Severity.HIGH, cause, evidence, onset=age.as_of + required, related=(age.limited_by,))
-    if through_the_chain is None or facts.now is None:
+    if supply.current is None or facts.now is None:
         facts.gaps.append(Gap("A freshness requirement was not checked for", _SUPPLY_HISTORY, subject.id))
-    elif through_the_chain.at_least:
+    elif supply.may_be_older:
         problem = "A freshness requirement was met as far as the history goes, but part of the chain has none, for"
         facts.remark(problem, _SUPPLY_HISTORY, subject)
     return None
@@ -79,9 +79,9 @@ def _explained_by(finding: Finding, facts: Facts) -> Candidates:
 
 
 def _fresh_enough(context: InvariantContext) -> Answer:
-    facts, node = context.facts, context.subject.id
-    age, required = facts.data_ages.get(node), facts.settings.about(node).freshness
-    return f"its data is as of {iso(age.as_of)}" if required and age and not age.at_least else None
+    supply, required = context.facts.supply(context.subject), context.facts.settings.about(context.subject.id).freshness
+    age = supply.age if required and supply.current and not supply.may_be_older else None
+    return f"its data is as of {iso(age.as_of)}" if age else None
 
 
 RULE = Rule(

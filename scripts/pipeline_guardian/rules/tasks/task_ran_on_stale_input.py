@@ -25,10 +25,10 @@ def _first_stale_run(task: Task, first_seen: Run, stop: Instant) -> Instant:
 
 
 def _ran_on_stale_input(task: Task, facts: Facts) -> Signal | None:
-    if (own := facts.outages.own(task.id)) and Trait.SOURCE_WENT_QUIET not in own.traits:
+    if (own := facts.stop_of(task)) and Trait.SOURCE_WENT_QUIET not in own.traits:
         return None
     successes = [run for run in task.history.recent if run.outcome is Outcome.SUCCEEDED]
-    for arrival in facts.outages.reaching(task.id):
+    for arrival in facts.supply(task).stops_above:
         at = arrival.stop.signal.stopped_at
         after = [run for run in successes if at is not None and run.began > at]
         # A gated task's first run after the stop takes what had arrived before it.

@@ -28,7 +28,7 @@ def _may_have_a_gap(task: Task, facts: Facts) -> bool:
 
 
 def _window_missed(task: Task, facts: Facts) -> Signal | None:
-    runs_again = task.history.last_success and not facts.outages.own(task.id) and not facts.found(task, Trait.FAILED)
+    runs_again = task.history.last_success and not facts.stop_of(task) and not facts.found(task, Trait.FAILED)
     windows = list(of_a_recovered_task(task, facts)) if runs_again and _may_have_a_gap(task, facts) else []
     if not windows:
         return None

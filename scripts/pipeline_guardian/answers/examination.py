@@ -3,7 +3,7 @@
 from pipeline_guardian.evidence.formats.documents import open_documents
 from pipeline_guardian.evidence.reader import read_documents
 from pipeline_guardian.flow.derived import Derived
-from pipeline_guardian.flow.dormancy import find_dormancy
+from pipeline_guardian.flow.dormancy.verdict import find_dormancy
 from pipeline_guardian.graph.build import build_pipeline
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.settings import Settings
@@ -23,5 +23,7 @@ def read_evidence(value: object, as_of: object, settings: Settings) -> Evidence:
 
 
 def examine(evidence: Evidence, settings: Settings) -> Facts:
-    dormancy = find_dormancy(evidence, build_pipeline(evidence, settings.edges), settings)
-    return run_rules(Derived(evidence, dormancy.live_graph()), settings, RULES, dormancy)
+    whole = Derived(evidence, build_pipeline(evidence, settings.edges))
+    dormancy = find_dormancy(whole, settings)
+    live = dormancy.live_graph()
+    return run_rules(whole if live is whole.pipeline else Derived(evidence, live), settings, RULES, dormancy)

@@ -202,18 +202,23 @@ class Fault:
                 Use(Relation.FOLLOWS, domain_of(other.kind), other.name) for other in others if other is not job
             )
 
+    def _of_its_jobs(self) -> Iterator[Use]:
+        """For rows that went wrong: what their jobs use, the views on their way, and what paces or rivals them."""
+        pipeline, activity = self.facts.pipeline, self.facts.evidence.activity
+        for job in (self.subject, *self.writers) if self.shape else ():
+            yield from uses_of(job, pipeline, activity)
+            read = ((view, None) for view in pipeline.before(job, View))
+            views = pipeline.spread(read, lambda view: pipeline.before(view, View))
+            yield from (Use(Relation.READS, Domain.TABLE, pipeline[node].name) for node in views)
+        yield from (*self._pacing(), *self._rivals())
+
     @cached_property
     def uses(self) -> list[Use]:
         if hint := self.finding.signal.change_hint:
-            return list(dict.fromkeys([self.known_uses[0], *hint.uses, *self._pacing(), *self._rivals()]))
+            return list(dict.fromkeys([self.known_uses[0], *hint.uses, *self._of_its_jobs()]))
         roles = (Use(Relation.RUNS_AS, Domain.ROLE, (role,)) for role in sorted(self.roles))
-        pipeline, activity = self.facts.pipeline, self.facts.evidence.activity
-        of_its_jobs = [*(use for job in self.writers for use in uses_of(job, pipeline, activity)), *self._pacing()]
-        return list(
-            dict.fromkeys(
-                [*self.known_uses, *self.named, *containers_of(self.named), *roles, *of_its_jobs, *self._rivals()]
-            )
-        )
+        named = [*self.named, *containers_of(self.named)]
+        return list(dict.fromkeys([*self.known_uses, *named, *roles, *self._of_its_jobs()]))
 
     @cached_property
     def kinds_gone(self) -> tuple[Domain, ...]:

@@ -9,14 +9,12 @@ from statistics import median
 from typing import NamedTuple
 
 from pipeline_guardian.flow.meters import Meter
-from pipeline_guardian.flow.rhythm import hour_of, is_weekend
+from pipeline_guardian.flow.rhythm import hour_of, is_weekend, working_time
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
 
 # A filter can let a few rows more or fewer through by chance.
 _FEWEST_ROWS = 10
-# From Saturday 00:00 UTC, until the weekend has ended everywhere.
-_A_SATURDAY, _WEEK, _WEEKEND_ENDS = 2 * DAY, 7 * DAY, 58 * HOUR
 
 
 class Difference(NamedTuple):
@@ -30,6 +28,7 @@ class Difference(NamedTuple):
     sent: int
     got: int
     expected: int
+    is_slight: bool = False
 
 
 class _Totals:
@@ -61,8 +60,7 @@ class Comparison:
 
     def _wait(self, start: Instant, end: Instant) -> Seconds:
         """Weekends do not count for a job that has never been seen to write in one."""
-        weekends = _weekend_time_until(end) - _weekend_time_until(start) if self._rests_at_weekends else 0.0
-        return end - start - weekends
+        return working_time(start, end) if self._rests_at_weekends else end - start
 
     @cached_property
     def _longest_wait(self) -> Seconds:
@@ -110,7 +108,7 @@ class Comparison:
     def shortage(self) -> Difference | None:
         """A rebuilt table that shrinks has had rows removed, which is judged apart."""
         amounts = self._growth or ({} if self._output.is_rebuilt else self._output.rows)
-        return self._departure(amounts, thresholds.SHORT_SHARE)
+        return self._departure(amounts, thresholds.SHORT_SHARE) or self._slight(amounts, 1 - thresholds.SLIGHT_SHARE)
 
     def excess(self, *, must_last: bool = False) -> Difference | None:
         """An UPDATE doubles nothing, so only added rows count."""
@@ -127,7 +125,13 @@ class Comparison:
                 for earlier, later in pairwise(writes)
             )
             return found if high >= max(len(writes) / 2, thresholds.FEWEST_PAST_WRITES) else None
-        return found
+        return found or (None if must_last else self._slight(self._output.added, 1 + thresholds.SLIGHT_SHARE))
+
+    def _slight(self, amounts: Mapping[Instant, int], limit: float) -> Difference | None:
+        """One odd write is not enough here, so it must last."""
+        found = self._departure(amounts, limit)
+        writes = sum(hour >= found.onset for hour in self._writes) if found and found.end is None else 0
+        return found._replace(is_slight=True) if found and writes >= thresholds.FEWEST_PAST_WRITES else None
 
     def _leap_in_size(self) -> Difference | None:
         """A rebuild that left the table far larger than any before it did, on its usual input."""
@@ -192,11 +196,6 @@ class Comparison:
             total,
             round(sum(due[first:stop])),
         )
-
-
-def _weekend_time_until(moment: Instant) -> Seconds:
-    weeks, rest = divmod(moment - _A_SATURDAY, _WEEK)
-    return weeks * _WEEKEND_ENDS + min(rest, _WEEKEND_ENDS)
 
 
 def _usual_share(sent: Sequence[int], got: Sequence[int]) -> float:

@@ -17,7 +17,6 @@ from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.query_log import QueryLog
 from pipeline_guardian.graph.replay_safety import WriteStep, write_steps
 from pipeline_guardian.graph.role_tree import RoleTree
-from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.history import Run
@@ -35,6 +34,7 @@ class Derived:
         self._shortfalls: dict[str, Shortfall | None] = {}
         self._writes: dict[str, list[WriteStep]] = {}
         self._failing_statements: dict[tuple[str, Run], FailingStatement | None] = {}
+        self.statements = pipeline.statements
         self.queries = QueryLog(evidence.activity.queries)
         # The names in our sentences that are no node's, for pseudonyms to find.
         self.mentioned: set[Name] = set()
@@ -95,16 +95,12 @@ class Derived:
         return ChangeLog(self.evidence.activity, self.pipeline, WORDS_OF_A_MOVE)
 
     @cached_property
-    def statements(self) -> StatementLog:
-        return StatementLog(self.evidence.activity.queries, self.pipeline)
-
-    @cached_property
     def meters(self) -> Meters:
-        return Meters(self.pipeline, self.statements)
+        return Meters(self.pipeline)
 
     @cached_property
     def steps(self) -> Steps:
-        return Steps(self.pipeline, self.statements, self.meters)
+        return Steps(self.pipeline, self.meters)
 
     @cached_property
     def role_tree(self) -> RoleTree:

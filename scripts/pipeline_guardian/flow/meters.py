@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple, assert_never
 
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.statement_log import WRITES, Logged, StatementLog
+from pipeline_guardian.graph.statement_log import WRITES, Logged
 from pipeline_guardian.model.history import History, LoadHistory, Outcome, RowChanges
 from pipeline_guardian.model.objects import (
     Alert,
@@ -59,8 +59,8 @@ class Arrival(NamedTuple):
 
 
 class Meters:
-    def __init__(self, pipeline: Pipeline, statements: StatementLog) -> None:
-        self._pipeline, self._statements = pipeline, statements
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._statements = pipeline, pipeline.statements
         self._of = cache(lambda node: self._measure(pipeline[node]))
 
     def of(self, subject: Object) -> Meter | None:

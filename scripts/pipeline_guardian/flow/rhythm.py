@@ -17,6 +17,8 @@ _SOMEWHERE = (5 * HOURS_A_DAY - 10, 10)
 _EVERYWHERE = (5 * HOURS_A_DAY + 10, 6 * HOURS_A_DAY + 14)
 # 1970 began on a Thursday.
 _EPOCH_WEEKDAY = 3 * HOURS_A_DAY
+# From Saturday 00:00 UTC, until the weekend has ended everywhere.
+_A_SATURDAY, _WEEKEND_ENDS = 2 * DAY, 58 * HOUR
 
 
 def hour_of(moment: Instant) -> int:
@@ -29,6 +31,16 @@ def may_be_weekend(hour: int) -> bool:
 
 def is_weekend(hour: int) -> bool:
     return _EVERYWHERE[0] <= (hour + _EPOCH_WEEKDAY) % HOURS_A_WEEK < _EVERYWHERE[1]
+
+
+def working_time(start: Instant, end: Instant) -> Seconds:
+    """Without the weekends."""
+
+    def weekends_until(moment: Instant) -> Seconds:
+        weeks, rest = divmod(moment - _A_SATURDAY, HOURS_A_WEEK * HOUR)
+        return weeks * _WEEKEND_ENDS + min(rest, _WEEKEND_ENDS)
+
+    return end - start - (weekends_until(end) - weekends_until(start))
 
 
 def weekend_rest(busy_hours: Iterable[int]) -> Seconds:

@@ -1,20 +1,18 @@
 """Finds each job whose output no longer follows its inputs. Those below it follow theirs, and so are no break."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property, partial
+from statistics import median_low
 from typing import NamedTuple
 
 from pipeline_guardian.flow.comparison import Comparison, Difference
 from pipeline_guardian.flow.meters import Meter, Meters
 from pipeline_guardian.flow.shortfall import find_shortfall
 from pipeline_guardian.graph.pipeline import Pipeline
-from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.activity import Query
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Task
-from pipeline_guardian.sql.scanner import scan
+from pipeline_guardian.model.times import HOUR
 
 
 class BreakKind(Enum):
@@ -36,27 +34,14 @@ class Break(NamedTuple):
 
 
 class Steps:
-    def __init__(self, pipeline: Pipeline, statements: StatementLog, meters: Meters) -> None:
-        self._pipeline, self._statements, self._meters = pipeline, statements, meters
-
-    def outside_write(self, table: Object) -> Query | None:
-        """The last statement of the user who routinely fills a table that nothing in the graph does."""
-        writes = [] if self._pipeline.before(table, Object) else self._statements.counted_writes(table)
-        queries = [write.query for write in writes]
-        for user, count in Counter(query.context.user for query in queries).most_common(1):
-            if user and count > 1:
-                return next(query for query in reversed(queries) if query.context.user == user)
-        return None
+    def __init__(self, pipeline: Pipeline, meters: Meters) -> None:
+        self._pipeline, self._meters = pipeline, meters
 
     def inputs(self, table: Object) -> list[Object]:
-        """The tables that its jobs read, through views and streams."""
+        """The tables that its jobs read, through views and streams. A dynamic table or a dbt model reads them itself."""
         pipeline = self._pipeline
-        jobs: list[Object] = [table] if isinstance(table, DynamicTable) else list(pipeline.before(table, Task))
+        jobs: list[Object] = [table, *pipeline.before(table, Task)]
         read = [source for job in jobs for source in pipeline.inputs(job, Object)]
-        if query := self.outside_write(table):
-            script = scan(query.source or "", query.context.scope)
-            named = filter(None, map(pipeline.find, sorted({name for step in script for name in step.reads})))
-            read += pipeline.behind_views(named, Object)
         read = pipeline.with_stream_sources(read)
         # What the same job fills is its staging table, or its own bookmark.
         own = {
@@ -80,6 +65,7 @@ class Steps:
         output = self._meters.of(table)
         if output is None or len(output.rows) < thresholds.FEWEST_PAST_WRITES:
             return
+        output = _without_rebuilds(table, output) if isinstance(table, DynamicTable) else output
         inputs = self.inputs(table)
         metered = {source.id: meter for source in inputs if (meter := self._meters.of(source))}
         unmetered = tuple(source for source in inputs if source.id not in metered)
@@ -88,7 +74,7 @@ class Steps:
         tasks = [task for task in self._pipeline.before(table, Task) if task.history.last_success]
         job = tasks[0] if len(tasks) == 1 else table
         if not drivers:
-            if inputs and not unmetered and (silence := _with_nothing_to_read(output, metered.values())):
+            if inputs and not unmetered and (silence := self._with_nothing_to_read(output, metered)):
                 yield Break(BreakKind.STOPPED, job, table, output, inputs[0], silence, ())
             return
         source = max(drivers, key=lambda node: sum(metered[node].rows.values()))
@@ -104,13 +90,22 @@ class Steps:
             if all(map(test, drivers.values())) and (difference := test(drivers[source])):
                 yield Break(kind, job, table, output, self._pipeline[source], difference, unmetered)
 
+    def _with_nothing_to_read(self, output: Meter, inputs: Mapping[str, Meter]) -> Difference | None:
+        """It has stopped, and its rows cannot have come from what it reads now. So it read something else before."""
+        first, last = min(output.rows), max(output.rows)
+        for node, meter in inputs.items():
+            made = [entry.at for entry in self._pipeline.statements.on(self._pipeline[node], "CREATE", "REPLACE")]
+            is_a_late_copy = len(made) == 1 and made[0] > (first + last) / 2 and len(meter.rows) <= 1
+            if not is_a_late_copy and (meter.since > first or any(first <= hour <= last for hour in meter.rows)):
+                return None
+        shortfall = find_shortfall(output.rows, output.through, 0.9)
+        has_stopped = shortfall and not shortfall.got
+        return Difference(last, shortfall.onset, None, 0, 0, shortfall.expected) if shortfall and has_stopped else None
 
-def _with_nothing_to_read(output: Meter, inputs: Iterable[Meter]) -> Difference | None:
-    """It has stopped, and its rows cannot have come from what it reads now. So it read something else before."""
-    first, last = min(output.rows), max(output.rows)
-    if any(meter.since > first or any(first <= hour <= last for hour in meter.rows) for meter in inputs):
-        return None
-    shortfall = find_shortfall(output.rows, output.through, 0.9)
-    return (
-        Difference(last, shortfall.onset, None, 0, 0, shortfall.expected) if shortfall and not shortfall.got else None
-    )
+
+def _without_rebuilds(table: DynamicTable, meter: Meter) -> Meter:
+    """A rebuild writes every row again, which would make up for any that its new query leaves out."""
+    rebuilds = [table.created_on or 0.0, *(run.at for run in table.history.reinitializations.sample)]
+    hours, usual = {at // HOUR * HOUR for at in rebuilds}, median_low(meter.rows.values())
+    rows = {hour: min(count, usual) if hour in hours else count for hour, count in meter.rows.items()}
+    return meter._replace(rows=rows, added=rows)

@@ -58,7 +58,7 @@ class Supply(NamedTuple):
 def is_a_stop(finding: Finding) -> bool:
     """A stop that is only suspected is followed too, and what it starves is only suspected."""
     signal = finding.signal
-    return signal.stopped and (signal.severity >= Severity.HIGH or signal.confidence is Confidence.SUSPECTED)
+    return signal.stopped and (signal.is_grave or signal.confidence is Confidence.SUSPECTED)
 
 
 def supplies(derived: Derived, stops: Iterable[Finding]) -> dict[str, Supply]:

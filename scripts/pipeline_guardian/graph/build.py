@@ -6,14 +6,18 @@ import networkx as nx
 
 from pipeline_guardian.graph.bodies import Body, Procedures
 from pipeline_guardian.graph.links import EdgeRole, Link, Reference, links_of
+from pipeline_guardian.graph.outside_jobs import OutsideJob, outside_job
 from pipeline_guardian.graph.past_runs import links_from_past_runs
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.registry import Registry
+from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.graph.unseen import hidden_from_the_role, unseen_in, unseen_inventories
 from pipeline_guardian.model.evidence import Evidence, remark
 from pipeline_guardian.model.names import name_as_given
-from pipeline_guardian.model.objects import Alert, Kind, Task
+from pipeline_guardian.model.objects import Alert, Kind, Pipe, Table, Task
 from pipeline_guardian.model.statements import Verb
+
+_Edges = dict[tuple[str, str], tuple[set[str], EdgeRole]]
 
 
 def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = ()) -> Pipeline:
@@ -28,7 +32,13 @@ def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = 
     typed_ids = registry.join(evidence.typed)
     dangling: list[tuple[str, str]] = []
     links += _typed_links(evidence, registry, typed_ids, dangling)
-    graph = _graph(registry, links, ids)
+    edges = _edges(links, ids)
+    statements = StatementLog(evidence.activity.queries, registry)
+    outside_jobs = _outside_jobs(registry, edges, statements)
+    for table, job in outside_jobs.items():
+        sources = filter(None, map(registry.find, job.reads))
+        links += (Link(source, table, "outside_job") for source in sources if source != table)
+    graph = _graph(registry, _edges(links, ids) if outside_jobs else edges)
     unseen = [*evidence.unseen, *unseen_inventories(evidence.coverage), *registry.ambiguous]
     for node in graph:
         unseen += unseen_in(registry.objects[node], bodies.get(node), has_inputs=bool(graph.pred[node]))
@@ -37,7 +47,7 @@ def build_pipeline(evidence: Evidence, extra_edges: Sequence[tuple[str, str]] = 
         unseen.append(remark("An edge names no node", "Add the node, or correct the id.", " -> ".join(edge)))
     if typed_ids and not evidence.objects and not nx.is_weakly_connected(graph):
         unseen.append(remark("The snapshot is in several disconnected parts", "Add the edges, or supply SHOW TASKS."))
-    return Pipeline(graph, registry, bodies, unseen, dangling)
+    return Pipeline(graph, registry, bodies, unseen, dangling, statements, outside_jobs)
 
 
 def _references(links: list[Link]) -> Iterator[Reference]:
@@ -82,12 +92,27 @@ def _typed_links(
             yield Link(source, target, "snapshot", role)
 
 
-def _graph(registry: Registry, links: list[Link], ids: dict[Reference, str]) -> "nx.DiGraph[str]":
-    edges: dict[tuple[str, str], tuple[set[str], EdgeRole]] = {}
+def _outside_jobs(registry: Registry, edges: _Edges, statements: StatementLog) -> dict[str, OutsideJob]:
+    objects = registry.objects
+    filled = {
+        table
+        for (job, table), (_, role) in edges.items()
+        if EdgeRole.DATA in role and isinstance(objects[job], Task | Pipe | Alert)
+    }
+    tables = (table for node, table in objects.items() if isinstance(table, Table) and node not in filled)
+    return {table.id: job for table in tables if (job := outside_job(table, statements))}
+
+
+def _edges(links: list[Link], ids: dict[Reference, str]) -> _Edges:
+    edges: _Edges = {}
     for link in links:
         source, target = (ids[end] if isinstance(end, Reference) else end for end in (link.source, link.target))
         via, role = edges.get((source, target), (set(), EdgeRole.NOTHING))
         edges[source, target] = via | {link.via}, role | link.role
+    return edges
+
+
+def _graph(registry: Registry, edges: _Edges) -> "nx.DiGraph[str]":
     graph: nx.DiGraph[str] = nx.DiGraph()
     # Sorted, so that every walk of the graph is the same whatever order the rows came in.
     graph.add_nodes_from(sorted(registry.objects))

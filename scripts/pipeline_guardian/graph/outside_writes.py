@@ -11,7 +11,7 @@ from pipeline_guardian.model.names import Name, may_be_the_same
 from pipeline_guardian.model.objects import Stream, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import ADVANCES_STREAMS
-from pipeline_guardian.sql.ddl.writes import opening_of_a_write, read_write
+from pipeline_guardian.sql.ddl.writes import opening_of, read_write
 from pipeline_guardian.sql.scanner import scan
 
 _WORD = regex(r"[\w$]+")
@@ -44,8 +44,8 @@ class OutsideWrites:
     def _by_name(self) -> dict[str, list[tuple[Change, Query]]]:
         found, read = defaultdict(list), cache(read_write)
         for query in self._outside:
-            opening = opening_of_a_write(query.source or "")
-            if opening and (change := read(*opening, query.context.scope)):
+            opening = opening_of(query.source or "")
+            if opening and (change := read(opening, query.context.scope)):
                 found[change.name[-1]].append((change, query))
         return found
 

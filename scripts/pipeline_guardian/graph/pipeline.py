@@ -9,10 +9,13 @@ from msgspec import Struct, field
 
 from pipeline_guardian.graph.bodies import Body
 from pipeline_guardian.graph.links import EdgeRole
+from pipeline_guardian.graph.outside_jobs import OutsideJob
 from pipeline_guardian.graph.registry import Registry
+from pipeline_guardian.graph.statement_log import StatementLog
 from pipeline_guardian.model.evidence import Gap
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Stream, Task, View
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.statements import Statement
 
 T = TypeVar("T", bound=Object)
@@ -26,10 +29,16 @@ class Pipeline(Struct, dict=True):
     bodies: dict[str, Body]
     unseen: list[Gap]
     dangling: list[tuple[str, str]]
+    statements: StatementLog
+    # By table, for those that no task or pipe fills.
+    outside_jobs: dict[str, OutsideJob]
     _answers: dict[tuple[object, ...], list[Any]] = field(default_factory=dict)
 
     def __getitem__(self, node: str) -> Object:
         return self.registry.objects[node]
+
+    def with_graph(self, graph: "nx.DiGraph[str]") -> "Pipeline":
+        return replace(self, graph=graph, _answers={})
 
     def all(self, kind: type[T]) -> list[T]:
         return [obj for node in self.graph if isinstance(obj := self[node], kind)]

@@ -6,31 +6,22 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from pipeline_guardian.graph.pipeline import Pipeline
+from pipeline_guardian.graph.registry import Registry
 from pipeline_guardian.model.activity import Query
 from pipeline_guardian.model.names import Name, parse_name, qualify
 from pipeline_guardian.model.objects import Kind, Object
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import Instant
+from pipeline_guardian.sql.ddl.writes import GAP, opening_of
 
-_COMMENTS = r"(?:\s++|(?:--|//)[^\n]*+|/\*.*?\*/)*+"
-_NAME = r"""(?:IDENTIFIER\s*+\(\s*+')?((?:"[^"]*+"|[\w$.])++)(?:'\s*+\))?"""
-_OPENING = regex(
-    rf"{_COMMENTS}(?:(INSERT|MERGE|COPY|UPDATE|DELETE|TRUNCATE)\s++(?:(OVERWRITE)\s++)?(?:(?:INTO|FROM|TABLE)\s++)?"
-    r"|(CREATE|ALTER|DROP|UNDROP)\s++(?:OR\s++(REPLACE)\s++)?(?:(?:TRANSIENT|EXTERNAL|ICEBERG)\s++)?"
-    rf"(TABLE|STREAM|PIPE)\s++)(IF\s++(?:NOT\s++)?EXISTS\s++)?{_NAME}"
-    rf"(?:\s++(?:(REFRESH)\b|(RENAME\s++TO|SWAP\s++WITH)\s++{_NAME}))?",
-    re.IGNORECASE | re.DOTALL,
-)
-_TRANSACTION = regex(rf"{_COMMENTS}(COMMIT|ROLLBACK)\b", re.IGNORECASE | re.DOTALL)
+_TRANSACTION = regex(rf"{GAP}*+(COMMIT|ROLLBACK)\b", re.IGNORECASE | re.DOTALL)
 WRITES = ("INSERT", "MERGE", "COPY")
 
 
 class Logged(NamedTuple):
     at: Instant
     ended: Instant
-    # Its first word, or one that says more: OVERWRITE, REPLACE, REFRESH, ENSURE for CREATE IF NOT EXISTS, and MOVE
-    # where another table takes the name.
+    # As in `Opening`. It is MOVE too where another table is given the name.
     verb: str
     query: Query
 
@@ -42,10 +33,11 @@ class Logged(NamedTuple):
 
 
 class StatementLog:
-    def __init__(self, queries: Sequence[Query], pipeline: Pipeline) -> None:
-        self._queries, self._pipeline = queries, pipeline
+    def __init__(self, queries: Sequence[Query], registry: Registry) -> None:
+        self._queries, self._registry = queries, registry
         self.since = min(filter(None, (query.started for query in queries)), default=0.0)
-        self._node = cache(self._find)
+        self._resolve = cache(self._resolved)
+        self._temporary: dict[Name, Query] = {}
         self._by_node: dict[str, list[Logged]] = defaultdict(list)
         for query in {query.id or query: query for query in queries}.values():
             if query.started and query.context.succeeded is not False:
@@ -58,6 +50,14 @@ class StatementLog:
     def on(self, subject: Object, *verbs: str) -> list[Logged]:
         """Oldest first."""
         return [entry for entry in self._by_node.get(subject.id, ()) if entry.verb in verbs]
+
+    def writes(self, table: Object) -> list[Logged]:
+        """The statements that could have given it rows, oldest first."""
+        return self.on(table, *WRITES, "OVERWRITE", "REPLACE")
+
+    def builder_of_a_temporary(self, name: Name) -> Query | None:
+        """The latest statement that filled or defined a table or view that is not in the graph."""
+        return self._temporary.get(name)
 
     def counted_writes(self, table: Object) -> list[Logged]:
         """The statements that are known to have changed its rows, whoever ran them, oldest first."""
@@ -77,18 +77,17 @@ class StatementLog:
         later = (ending for ending in self._endings.get(entry.query.session, ()) if ending[0] >= entry.at)
         return min(later, default=(0.0, ""))[1] == "ROLLBACK"
 
-    def _find(self, typed: str, scope: Name, is_a_pipe: bool) -> str | None:
-        name = parse_name(typed)
-        return (
-            self._pipeline.registry.find(qualify(name, scope), Kind.PIPE if is_a_pipe else Kind.TABLE) if name else None
-        )
+    def _resolved(self, typed: str, scope: Name, is_a_pipe: bool) -> tuple[Name, str | None]:
+        name = qualify(parts, scope) if (parts := parse_name(typed)) else ()
+        return name, self._registry.find(name, Kind.PIPE if is_a_pipe else Kind.TABLE) if name else None
 
     def _changed_by(self, query: Query) -> Iterator[tuple[str, str]]:
-        if (found := _OPENING.match(query.source or "")) is None:
+        opening = opening_of(query.source or "")
+        if opening is None or opening.verb in ("CALL", "EXECUTE"):
             return
-        dml, overwrite, ddl, replace, noun, guard, name, refresh, move, other = found.groups()
-        verb, is_a_pipe = (overwrite or replace or refresh or dml or ddl).upper(), (noun or "").upper() == "PIPE"
-        verb = "ENSURE" if guard and verb == "CREATE" else "MOVE" if (move or "").upper().startswith("SWAP") else verb
-        for typed, what in ((name, verb), (other, "MOVE")):
-            if typed and (node := self._node(typed, query.context.scope, is_a_pipe)):
-                yield node, what
+        for typed, verb in ((opening.name, opening.verb), (opening.other, "MOVE")):
+            name, node = self._resolve(typed, query.context.scope, opening.noun == "PIPE") if typed else ((), None)
+            if node:
+                yield node, verb
+            elif verb in (*WRITES, "CREATE", "REPLACE"):
+                self._temporary[name] = max(self._temporary.get(name, query), query, key=lambda ran: ran.started or 0.0)

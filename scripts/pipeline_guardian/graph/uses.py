@@ -67,6 +67,8 @@ def direct_uses(
         case Table():  # its loads name no pipe
             yield Use(Relation.WRITES, Domain.TABLE, subject.name)
             yield from _of_a_load(subject.auto_refresh.stage if subject.auto_refresh else None, None)
+            job = pipeline.outside_jobs.get(subject.id)
+            yield from _of_statements(job.statements if job else (), subject, with_functions=with_functions)
         case DynamicTable() | View():
             yield from (Use(Relation.READS, Domain.TABLE, source.name) for source in pipeline.before(subject, Object))
         case Stream():
@@ -93,11 +95,15 @@ def _of_a_task(
         statements = pipeline.statements_of(task, with_handlers=False)
         for access in task.accesses if isinstance(task, Task) else ():
             yield Use(Relation.WRITES if access.writes else Relation.READS, Domain.TABLE, access.name)
+    yield from _of_statements(statements, task, with_functions=with_functions)
+
+
+def _of_statements(statements: Iterable[Statement], owner: Object, *, with_functions: bool) -> Iterator[Use]:
     for statement in statements:
         yield from (Use(Relation.READS, Domain.TABLE, name) for name in statement.reads)
         yield from (Use(Relation.WRITES, Domain.TABLE, name) for name in statement.writes)
         yield from _of_a_load(statement.location.stage if statement.location else None, statement.file_format)
-        yield from functions_in(statement.source, task.name[:-1]) if with_functions else ()
+        yield from functions_in(statement.source, owner.name[:-1]) if with_functions else ()
 
 
 def functions_in(sql: str, scope: Name) -> Iterator[Use]:

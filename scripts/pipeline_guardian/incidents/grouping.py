@@ -12,12 +12,12 @@ from networkx.utils import UnionFind
 
 from pipeline_guardian.changes.dropped import undrop_for
 from pipeline_guardian.changes.matcher import ChangeMatcher, MatchedChange, statement_of
-from pipeline_guardian.flow.dormancy import has_only_failed
+from pipeline_guardian.flow.dormancy.idleness import has_only_failed
 from pipeline_guardian.incidents.affected import AffectedObjects, DownstreamIndex
 from pipeline_guardian.incidents.shared_causes import NEEDS_A_CROWD, NEEDS_TIMING, Resource, resources
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.findings import Deadline, Finding, Severity, Trait
-from pipeline_guardian.model.objects import Pipe, Runner
+from pipeline_guardian.model.objects import Loaded, Pipe, Runner
 from pipeline_guardian.model.projects import Place
 from pipeline_guardian.model.records import short_hash
 from pipeline_guardian.model.times import Instant
@@ -214,12 +214,21 @@ def _urgency(incident: Incident, facts: Facts) -> tuple[float, ...]:
         origin.id in facts.dormancy.reasons,
         can_wait and _is_old(incident, now),
         can_wait and is_unread,
+        can_wait and _is_a_few_files(incident),
         -incident.severity,
         pressing,
         -incident.affected.count,
         incident.onset or math.inf,
         facts.pipeline.rank[origin.id],
     )
+
+
+def _is_a_few_files(incident: Incident) -> bool:
+    """A loader that refused some, and has loaded others since, is not losing rows now."""
+    origin = incident.origin
+    files = isinstance(origin.subject, Loaded) and origin.signal.file is not None and Trait.LOSES_DATA in origin.traits
+    recent = origin.subject.loads.recent[-3:] if isinstance(origin.subject, Loaded) else ()
+    return files and len(recent) > 1 and not any(load.failure for load in recent)
 
 
 def _is_old(incident: Incident, now: Instant) -> bool:

@@ -25,13 +25,11 @@ def resources(finding: Finding, facts: Facts) -> Iterator[Resource]:
     subject, cause, failure = finding.subject, finding.signal.cause, finding.signal.failure
     if isinstance(subject, Pipe) and (partitioned := _OF_A_PARTITION.fullmatch(subject.name[-1])):
         yield "Kafka connector", *subject.name[:-1], partitioned[1].upper()
-    if (
-        Trait.SOURCE_WENT_QUIET in finding.traits
-        and isinstance(subject, Table)
-        and not facts.pipeline.before(subject, Object)
-    ):
-        write = facts.derived.steps.outside_write(subject)
-        yield ("outside loader", write.context.user or "") if write else ("outside schema", printed(subject.name[:-1]))
+    went_quiet, job = Trait.SOURCE_WENT_QUIET in finding.traits, facts.pipeline.outside_jobs.get(subject.id)
+    if job and (went_quiet or Trait.FLOW_BROKE | Trait.STOPS_DELIVERY in finding.traits):
+        yield "outside loader", job.user
+    elif went_quiet and isinstance(subject, Table) and not facts.pipeline.before(subject, Object):
+        yield "outside schema", printed(subject.name[:-1])
     if Trait.SHARES_A_PATH in finding.traits:
         yield "paths", *sorted([subject.id, *finding.signal.related])
     elif cause in (Cause.QUOTA, Cause.WAREHOUSE, Cause.QUEUED):

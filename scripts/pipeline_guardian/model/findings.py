@@ -66,6 +66,8 @@ class Signal(Struct, frozen=True):
     # The object has stopped delivering, and what reads from it has been stale since `stopped_at`, if that is known.
     stopped: bool = False
     stopped_at: Instant | None = None
+    # It would be high, if anybody read its rows.
+    is_unread: bool = False
     # The other objects that the evidence is about.
     related: tuple[str, ...] = ()
     # A few words for a list of broken objects, if they can say more than its rule's headline.
@@ -76,6 +78,11 @@ class Signal(Struct, frozen=True):
     # For what a statement will do. Its evidence then follows the statement's place, as a verb its subject.
     safe_form: SafeForm | None = None
     change_hint: ChangeHint | None = None
+
+    @property
+    def is_grave(self) -> bool:
+        """For the data, whoever reads it."""
+        return self.severity >= Severity.HIGH or self.is_unread
 
 
 class Trait(Flag):

@@ -23,6 +23,12 @@ FAILURES_TO_BE_A_HABIT = 3
 LEFT_OFF = 14 * DAY
 # Readers who stay away this long have missed even a weekly report.
 UNREAD_TOO_LONG = 8 * DAY
+# Those who read it every day are not away for longer than this, besides a weekend.
+LONG_WEEKEND = 2.5 * DAY
+# A clone of a large database makes its objects over this long.
+ONE_CLONE = 3 * HOUR
+# Reads that go back this far include those of a weekly report.
+READS_OF_A_WEEK = 6.5 * DAY
 # Reads of fewer objects than this may be one person looking into the fault.
 READ_OBJECTS_TO_KNOW_READERS = 3
 # A query history that is shorter than a weekend can miss every reader.
@@ -33,6 +39,8 @@ WORKING_JOBS_TO_BE_AN_ACCOUNT = 3
 RESENT_SHARE = 0.99
 # Two files with unlike names are taken for one only if an equal row count is this unlikely by chance.
 ODDS_AGAINST_AN_EQUAL_COUNT = 100
+# A file with this share of the rows of a usual one may be a marker or a manifest.
+TINY_FILE = 0.05
 
 # --- Tasks
 
@@ -195,6 +203,8 @@ UNEVEN_WAIT_FACTOR = 4.0
 WAIT_MARGIN = 2 * HOUR
 # The output is short at this share of what the input should have made, and doubled at this multiple.
 SHORT_SHARE, DOUBLED_MULTIPLE = 0.7, 1.4
+# Short of those, a lasting difference of this share is worth a look, and wakes nobody.
+SLIGHT_SHARE = 0.1
 # The rows that are missing or extra must be this many times the most that the two ever differed by before.
 OVER_PAST_DIFFERENCES = 3.0
 # Removing this share of a table is high. Less may be a purge that somebody runs now and then.

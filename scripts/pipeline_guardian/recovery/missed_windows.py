@@ -118,6 +118,10 @@ class MissedWindows:
                 )
                 if isinstance(table, DynamicTable):
                     yield missed._replace(window=inherited)
+                elif not isinstance(source, Task) and origin is not table:  # nothing shows what an outside job takes
+                    yield missed._replace(
+                        window=replace(inherited, catches_up=None if window.catches_up else window.catches_up)
+                    )
                 elif isinstance(source, Task) and source is not window.loader and origin is not table:
                     for feed in self._feeds_of(source.id):
                         if feed.table is table and self._draws_on(feed, origin):

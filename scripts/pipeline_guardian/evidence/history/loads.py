@@ -9,6 +9,7 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.history.load_faults import load_fault
 from pipeline_guardian.evidence.history.raw_history import RawHistory, rolled_hours
 from pipeline_guardian.evidence.history.resent_files import resent
+from pipeline_guardian.evidence.history.stray_files import strays
 from pipeline_guardian.evidence.history.summaries import load_order
 from pipeline_guardian.evidence.intake import Intake
 from pipeline_guardian.evidence.privacy.labels import safe_paths
@@ -24,6 +25,10 @@ Repeats = list[tuple[Load, Load]]
 _ROLLED_UP = remark(
     "Older loads were rolled up, so a file of the last 2 hours that repeats one of them would not show",
     "Collect a narrower scope, or pass a larger --row-budget.",
+)
+_STRAYS = remark(
+    "Tiny files that never load, such as manifests, were refused, and are not counted as failures",
+    "Give the pipe or the COPY a PATTERN that leaves them out.",
 )
 # In seconds: how far apart two stamps of one load can be, and how far if the pipe received the file only once.
 _A_MOMENT, _AFTER_ONE_NOTIFICATION = 1.0, 60.0
@@ -57,6 +62,7 @@ class FileLoads:
         self.targets: dict[Name, set[Name]] = defaultdict(set)
         self.untargeted: dict[Name, list[Load]] = defaultdict(list)
         self.mended: set[Load] = set()
+        self._intake = intake
         self._read(intake)
         for row in intake.rollups("copy_history"):
             intake.gaps.append(_ROLLED_UP)
@@ -95,6 +101,9 @@ class FileLoads:
             distinct += tries
             repeats += self._compare(tries)
         self.mended.update(resent(distinct))
+        if stray := set(strays(distinct)):
+            self._intake.gaps.append(_STRAYS)
+            distinct = [load for load in distinct if load not in stray]
         for load in distinct:
             if load.pipe:
                 self.pipes[load.pipe].items.append(load)

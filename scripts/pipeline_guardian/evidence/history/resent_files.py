@@ -34,12 +34,14 @@ def resent(loads: list[Load]) -> list[Load]:
     counts = sorted(load.rows or 0 for load in loaded)
     spread = counts[len(counts) * 3 // 4] - counts[len(counts) // 4] if counts else 0
     is_a_count_telling = spread >= len(counts) * thresholds.ODDS_AGAINST_AN_EQUAL_COUNT
+    # Among thousands of files a few share any count. Where files are cut to one size, most do.
+    rare = 1 + len(loaded) // thresholds.ODDS_AGAINST_AN_EQUAL_COUNT
     found: list[Load] = []
     taken: set[Load] = set()
     for tries in refused.values():
         last = max(tries, key=lambda load: load.at)
         alike = min((by_word[word] for word in _words(last)), key=len, default=[])[:_MOST_COMPARED]
-        matches = [load for load in alike if _is_a_new_version(load, last) and len(by_count[load.rows]) == 1]
+        matches = [load for load in alike if _is_a_new_version(load, last) and len(by_count[load.rows]) <= rare]
         if is_a_count_telling and len(by_count[last.rejected]) == 1:
             matches += by_count[last.rejected]
         if match := next((load for load in matches if load.at > last.at and load not in taken), None):

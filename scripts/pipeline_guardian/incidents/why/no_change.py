@@ -9,7 +9,7 @@ from pipeline_guardian.model.findings import Severity
 from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.times import Instant
 from pipeline_guardian.rules.engine.facts import Facts
-from pipeline_guardian.sql.ddl.writes import opening_of_a_write
+from pipeline_guardian.sql.ddl.writes import opening_of
 
 
 class NoChange:
@@ -41,7 +41,8 @@ class NoChange:
 
     @cached_property
     def _has_dml(self) -> bool:
-        return any(opening_of_a_write(query.source or "") for query in self._evidence.activity.queries)
+        openings = (opening_of(query.source or "") for query in self._evidence.activity.queries)
+        return any(opening and not opening.noun for opening in openings)
 
     @staticmethod
     def _sees_the_job(fault: Fault) -> bool:

@@ -36,10 +36,7 @@ def shortfall_explained_by(finding: Finding, facts: Facts) -> Candidates:
     if isinstance(finding.subject, Task):  # a stuck child holds back its root's next run
         yield from found_on(facts.pipeline.task_graph(finding.subject), facts, Code.TASK_STALLED)
     onset = finding.signal.onset or 0.0
-    read_outside = (
-        facts.derived.steps.inputs(finding.subject) if facts.derived.steps.outside_write(finding.subject) else []
-    )
-    for source in (*_nearest_upstream(finding.subject, facts), *read_outside):
+    for source in _nearest_upstream(finding.subject, facts):
         above = facts.found(source, Trait.SOURCE_WENT_QUIET, Trait.LOSES_DATA)
         if above and (above.signal.onset or 0.0) <= onset + thresholds.SAME_ONSET:
             yield above

@@ -5,7 +5,7 @@ from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
-from pipeline_guardian.model.objects import DynamicTable, Object, Pipe, Table, Task
+from pipeline_guardian.model.objects import Object, Pipe, Table
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.invariants import NO_DUPLICATES
@@ -15,7 +15,7 @@ from pipeline_guardian.rules.signals.volumes import has_counts_of_its_own
 
 
 def _spike(subject: Object, facts: Facts) -> Signal | None:
-    is_derived = any(isinstance(writer, Task | DynamicTable) for writer in facts.pipeline.before(subject, Object))
+    is_derived = any(not isinstance(writer, Pipe) for writer in facts.pipeline.before(subject, Object))
     meter = None if is_derived or not has_counts_of_its_own(subject, facts) else facts.derived.meters.of(subject)
     if meter is None or (spike := find_spike(meter.rows, meter.through)) is None:
         return None

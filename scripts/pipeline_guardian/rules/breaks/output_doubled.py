@@ -82,7 +82,7 @@ RULE = Rule(
     headline="delivers more rows than its input should bring",
     meaning="Its table got 1.4 times or more of the rows that the same input used to bring, and has kept them. A run"
     " that was repeated does that, and so does a join to a table with a repeated key.",
-    severity="high",
+    severity="high; medium for a lasting excess of a tenth or more",
     steps=(
         RecoveryStep(
             Phase.CHECK,

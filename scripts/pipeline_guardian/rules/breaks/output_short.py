@@ -42,7 +42,7 @@ RULE = Rule(
     headline="delivers fewer rows than its input should bring",
     meaning="Its table got 70% or less of the rows that the same input used to bring, and has not made them up. A job"
     " that has always left out most rows is healthy.",
-    severity="high",
+    severity="high; medium for a lasting shortage of a tenth or more",
     steps=(LOOK_AT_THE_JOB, CORRECT_THE_JOB, BACKFILL),
     invariants=(FOLLOWS_ITS_INPUT,),
 )

@@ -9,7 +9,6 @@ from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.statement_log import Logged
 from pipeline_guardian.graph.uses import uses_of
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Coverage
 from pipeline_guardian.model.failures import Cause
@@ -18,7 +17,7 @@ from pipeline_guardian.model.objects import Table, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import ADDS_NO_ROWS
 from pipeline_guardian.model.times import HOUR, iso, latest
-from pipeline_guardian.model.uses import Relation, Use
+from pipeline_guardian.model.uses import Use
 from pipeline_guardian.rules.advice.backfill_invariants import is_covered
 from pipeline_guardian.rules.advice.steps import WINDOW_COUNTS
 from pipeline_guardian.rules.engine.facts import Facts
@@ -51,9 +50,13 @@ def _is_purged_by_a_task(table: Table, removal: Removal, facts: Facts) -> bool:
 
 
 def _change_hint(table: Table, removal: Removal, facts: Facts) -> ChangeHint:
-    """A statement on the table in that hour, or a change to a task that ran then, since its run before."""
+    """A statement on the table in that hour, or a change to a job that ran then, since its run before."""
     hour = removal.start
-    uses, after = [Use(Relation.ITSELF, Domain.TABLE, table.name)], hour - HOUR
+    uses: list[Use] = []
+    after, job = hour - HOUR, facts.pipeline.outside_jobs.get(table.id)
+    own = [write.at for write in facts.derived.statements.writes(table) if job and write.query.context.user == job.user]
+    if any(hour <= at < removal.end for at in own):
+        after = min(after, max((at for at in own if at < hour), default=after))
     for task in facts.pipeline.before(table, Task, EdgeRole.DATA | EdgeRole.CLEANS):
         ran = [ran.start for ran in task.history.hours if ran.succeeded and ran.start <= hour]
         if ran and ran[-1] >= hour - HOUR:

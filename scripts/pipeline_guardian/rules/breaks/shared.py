@@ -8,17 +8,14 @@ from pipeline_guardian.flow.feeds import feeds_of
 from pipeline_guardian.flow.missed_window import MissedWindow
 from pipeline_guardian.flow.steps import Break, BreakKind
 from pipeline_guardian.graph.links import EdgeRole
-from pipeline_guardian.graph.uses import domain_of, uses_of
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import ChangeHint, Finding, Severity, Signal, Trait
-from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task, View
+from pipeline_guardian.model.objects import DynamicTable, Object, Stream, Task
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import HOUR, Instant, iso
-from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.steps import DML_HISTORY
 from pipeline_guardian.rules.engine.facts import Facts, listing
@@ -26,7 +23,14 @@ from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantCont
 from pipeline_guardian.rules.engine.rule import Candidates, FindingQuery, Invariant, Phase, RecoveryStep
 from pipeline_guardian.rules.signals.causal_links import found_on
 
-_OF_A_FAULT = Trait.STOPS_DELIVERY | Trait.DOES_NOT_RUN | Trait.LOSES_DATA | Trait.FAILED | Trait.HAS_RIVAL_CONSUMERS
+_OF_A_FAULT = (
+    Trait.STOPS_DELIVERY
+    | Trait.DOES_NOT_RUN
+    | Trait.LOSES_DATA
+    | Trait.FAILED
+    | Trait.HAS_RIVAL_CONSUMERS
+    | Trait.EMPTIED_BY_DDL
+)
 
 
 def _parts_of(job: Object, facts: Facts) -> list[Object]:
@@ -47,7 +51,7 @@ def faults_on_its_way(job: Object, facts: Facts) -> list[Finding]:
 def break_of(job: Object, kind: BreakKind, facts: Facts) -> Break | None:
     """None where a loud finding already says why."""
     found = next((found for found in facts.derived.steps.breaks.get(job.id, ()) if found.kind is kind), None)
-    if found is None or any(fault.signal.severity >= Severity.HIGH for fault in faults_on_its_way(job, facts)):
+    if found is None or any(fault.signal.is_grave for fault in faults_on_its_way(job, facts)):
         return None
     is_held_up = isinstance(job, DynamicTable) and (facts.stops_above(job) or facts.found(job, Trait.DATA_IS_LATE))
     return None if is_held_up else found
@@ -59,21 +63,6 @@ def explained_on_its_way(finding: Finding, facts: Facts) -> Candidates:
     yield from found_on(facts.pipeline.inputs(finding.subject, Object), facts, Trait.FLOW_BROKE)
 
 
-def change_hint(job: Object, output: Object, after: Instant, before: Instant, facts: Facts) -> ChangeHint:
-    pipeline, uses = facts.pipeline, []
-    for part in _parts_of(job, facts):
-        if part is job or (isinstance(part, Task) and output in pipeline.after(part, Object)):
-            uses += uses_of(part, pipeline, facts.evidence.activity)
-        elif isinstance(part, Task):
-            uses.append(Use(Relation.FOLLOWS, Domain.TASK, part.name))
-    if setter := facts.derived.lag_setters.get(job.id):
-        uses.append(Use(Relation.ITSELF, domain_of(setter.kind), setter.name))
-    read = (source for source in pipeline.before(job, Object) if isinstance(source, View))
-    views = pipeline.spread(((view, None) for view in read), lambda view: pipeline.before(view, View))
-    uses += (Use(Relation.READS, Domain.TABLE, pipeline[node].name) for node in views)
-    return ChangeHint(tuple(dict.fromkeys(uses)), after, before, is_proof=False)
-
-
 def signal_of(found: Break, evidence: str, state: str, before: Instant, facts: Facts) -> Signal:
     """`before` is the latest that its cause can have come."""
     unknowns = ("Whether somebody meant it.",)
@@ -81,7 +70,7 @@ def signal_of(found: Break, evidence: str, state: str, before: Instant, facts: F
         evidence += f" It also reads {listing(found.unmetered)}, for which the evidence has no row counts."
         unknowns = ("Whether its other inputs got their usual rows.",)
     return Signal(
-        Severity.HIGH,
+        Severity.MEDIUM if found.difference.is_slight else Severity.HIGH,
         Cause.UNKNOWN,
         evidence,
         Confidence.SUSPECTED if found.unmetered else Confidence.DERIVED,
@@ -89,7 +78,7 @@ def signal_of(found: Break, evidence: str, state: str, before: Instant, facts: F
         onset=found.difference.onset,
         related=(found.output.id, found.source.id),
         state=state,
-        change_hint=change_hint(found.job, found.output, found.difference.last_good - HOUR, before, facts),
+        change_hint=ChangeHint((), found.difference.last_good - HOUR, before, is_proof=False),
     )
 
 

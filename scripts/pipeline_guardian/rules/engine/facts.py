@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from pipeline_guardian.flow.derived import Derived
-from pipeline_guardian.flow.dormancy import Dormancy
+from pipeline_guardian.flow.dormancy.verdict import Dormancy
 from pipeline_guardian.flow.supply import Supply, fed_too_seldom, is_a_stop, supplies
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Gap, remark

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pipeline_guardian.flow.derived import Derived
-from pipeline_guardian.flow.dormancy import Dormancy
+from pipeline_guardian.flow.dormancy.verdict import Dormancy
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.evidence import Confidence, Gap
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
@@ -33,7 +33,7 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule], dorma
                 if isinstance(subject, rule.on) and (signal := rule.check(subject, facts))
             ]
             gaps[rule.code] = [*facts.gaps, *_unmet_needs(rule, subjects, findings, facts)]
-            found[rule.code] = [_lowered_if_dormant(finding, facts) for finding in findings]
+            found[rule.code] = [_lowered_if_unwanted(finding, facts) for finding in findings]
     facts = Facts(derived, settings, Findings(derived, found), dormancy)
     for replica in replicas:
         problem = "These are replicas, which do not run until a failover, so they were not judged"
@@ -42,13 +42,14 @@ def run_rules(derived: Derived, settings: Settings, rules: Sequence[Rule], dorma
     return facts
 
 
-def _lowered_if_dormant(finding: Finding, facts: Facts) -> Finding:
-    """Nothing waits for a dormant object, so it starves nothing and has no deadline."""
-    if (reason := facts.why_dormant(finding)) is None:
-        return finding
-    evidence = f"{finding.signal.evidence} {reason}"
-    signal = replace(finding.signal, severity=Severity.LOW, evidence=evidence, stopped=False, deadline=None)
-    return replace(finding, signal=signal)
+def _lowered_if_unwanted(finding: Finding, facts: Facts) -> Finding:
+    """Nothing waits for a dormant object, so it starves nothing and has no deadline. What nobody reads wakes nobody."""
+    signal = finding.signal
+    if reason := facts.why_dormant(finding):
+        signal = replace(signal, severity=Severity.LOW, stopped=False, deadline=None)
+    elif signal.severity >= Severity.HIGH and (reason := facts.dormancy.why_unread(finding.subject, signal.onset)):
+        signal = replace(signal, severity=Severity.MEDIUM, is_unread=True)
+    return replace(finding, signal=replace(signal, evidence=f"{signal.evidence} {reason}")) if reason else finding
 
 
 def _unmet_needs(rule: Rule, subjects: list[Object], findings: list[Finding], facts: Facts) -> Iterator[Gap]:

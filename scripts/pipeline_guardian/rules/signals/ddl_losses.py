@@ -19,7 +19,7 @@ from pipeline_guardian.model.objects import Object, Pipe, Stream, Table, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, HOUR, Instant, iso, latest
-from pipeline_guardian.model.wording import counted
+from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.signals.counts import counts_agree, is_backfilled
 from pipeline_guardian.sql.ddl.changes import read_changes
@@ -29,14 +29,15 @@ from pipeline_guardian.sql.tokens import Tokens, tokenize
 _MOST_COMPARED = 50
 ROWS, COLUMN = "was replaced, and lacks its earlier rows", "lost the values of a column"
 OFFSET, LOAD_HISTORY = "was recreated over unread rows", "was recreated, and loaded its files again"
+STALE_COPY = "was swapped for an older copy of itself"
 _WHERE = regex(r"\bWHERE\b", re.IGNORECASE)
 
 
-def _is_long_ago(moment: Instant | None, facts: Facts) -> bool:
+def is_long_ago(moment: Instant | None, facts: Facts) -> bool:
     return bool(moment and facts.now and facts.now - moment > facts.settings.thresholds.retired_after)
 
 
-def _lost(severity: Severity, state: str, evidence: str, at: Instant, unknown: str) -> Signal:
+def lost(severity: Severity, state: str, evidence: str, at: Instant, unknown: str) -> Signal:
     cause = Cause.SCHEMA_CHANGE if state == COLUMN else Cause.SOURCE_REPLACED
     confidence = Confidence.DERIVED if severity >= Severity.HIGH else Confidence.SUSPECTED
     hint = ChangeHint((), at, at)
@@ -107,7 +108,7 @@ def replaced_table(table: Table, facts: Facts) -> Signal | None:
     """It grew by small deliveries, and holds little more than those that came after it was replaced."""
     made = recreations(table, facts)
     at = made[-1].at if made else table.created_on
-    if at is None or _is_long_ago(at, facts) or table.auto_refresh or _is_emptied_routinely(table, made, facts):
+    if at is None or is_long_ago(at, facts) or table.auto_refresh or _is_emptied_routinely(table, made, facts):
         return None
     start = made[-2].at if len(made) > 1 else 0.0
     every = facts.derived.meters.arrivals(table)
@@ -133,11 +134,11 @@ def replaced_table(table: Table, facts: Facts) -> Signal | None:
     if 2 * holds >= held and not _was_still_filling(before, at):
         return None
     evidence = (
-        f"it was replaced at {iso(at)}, when it had taken in at least {counted(held, 'row')}. Nothing has put them"
+        f"it was replaced at {iso(at)}, when it had taken in at least {quantity(held, 'row')}. Nothing has put them"
         f" back: with its usual deliveries since then, it holds {holds:,}."
     )
     severity = Severity.HIGH if made else Severity.MEDIUM
-    signal = _lost(severity, ROWS, evidence, at, "Whether its earlier rows were meant to go.")
+    signal = lost(severity, ROWS, evidence, at, "Whether its earlier rows were meant to go.")
     return replace(signal, deadline=_time_travel(table, at), source=None if made else "tables")
 
 
@@ -149,7 +150,7 @@ def _replaced_with_no_counts(table: Table, made: Logged, facts: Facts) -> Signal
         feeds = feeds_of(task, facts.derived) if runs >= thresholds.FEWEST_USUAL_RUNS else ()
         if any(feed.table is table and (feed.streams or feed.clock) for feed in feeds):
             evidence = f"it was replaced by an empty table at {iso(made.at)}, and {task.id} adds only new rows to it."
-            signal = _lost(Severity.MEDIUM, ROWS, evidence, made.at, "Whether its earlier rows were put back.")
+            signal = lost(Severity.MEDIUM, ROWS, evidence, made.at, "Whether its earlier rows were put back.")
             return replace(signal, deadline=_time_travel(table, made.at))
     return None
 
@@ -160,7 +161,7 @@ def dropped_column(table: Table, facts: Facts) -> Signal | None:
     changes = [
         (entry, change.action, change.column)
         for entry in log.on(table, "ALTER")
-        if table.row_count != 0 and entry.at > (table.created_on or 0.0) and not _is_long_ago(entry.at, facts)
+        if table.row_count != 0 and entry.at > (table.created_on or 0.0) and not is_long_ago(entry.at, facts)
         for change in read_changes(entry.query.source or "", entry.query.context.scope)
         if change.column
     ]
@@ -174,7 +175,7 @@ def dropped_column(table: Table, facts: Facts) -> Signal | None:
         evidence = f"its column {facts.mention(old)} was dropped at {iso(drop.at)}"
         if not near:
             if table.row_count and deadline and deadline.at > (facts.now or 0.0):
-                alone = _lost(Severity.LOW, COLUMN, f"{evidence}, with its values.", drop.at, unknown)
+                alone = lost(Severity.LOW, COLUMN, f"{evidence}, with its values.", drop.at, unknown)
             continue
         add, new = min(near, key=lambda pair: (pair[1] != old, abs(pair[0].at - drop.at)))
         if any(
@@ -187,7 +188,7 @@ def dropped_column(table: Table, facts: Facts) -> Signal | None:
         is_in_its_place = new == old or (add.at >= drop.at and any(_names(step.source, new) for step in writing))
         evidence += f", and {facts.mention(new)} was added. No statement shows that the values were copied over."
         severity = Severity.HIGH if is_in_its_place and table.row_count else Severity.MEDIUM
-        return replace(_lost(severity, COLUMN, evidence, drop.at, unknown), deadline=deadline)
+        return replace(lost(severity, COLUMN, evidence, drop.at, unknown), deadline=deadline)
     return alone
 
 
@@ -228,22 +229,22 @@ def recreated_stream(stream: Stream, facts: Facts) -> Signal | None:
     spans = []
     for (earlier, _), (at, keeps_its_rows) in pairwise([(0.0, False), *times]):
         read = latest(*(_last_emptied(task, at) for task in use.consumers))
-        if read and not keeps_its_rows and not _is_long_ago(at, facts):
+        if read and not keeps_its_rows and not is_long_ago(at, facts):
             spans.append((max(read, earlier), at))
     sources = facts.pipeline.inputs(stream, Table) if spans else []
     totals = map(sum, zip(*(facts.derived.meters.rows_between(source, spans) for source in sources), strict=True))
-    lost = [(span, rows) for span, rows in zip(spans, totals, strict=False) if rows]
-    lost = [(span, rows) for span, rows in lost if not _was_made_good(stream, *span, facts)]
-    if not lost:
+    missed = [(span, rows) for span, rows in zip(spans, totals, strict=False) if rows]
+    missed = [(span, rows) for span, rows in missed if not _was_made_good(stream, *span, facts)]
+    if not missed:
         return None
-    (start, first), last = lost[0][0], lost[-1][0][1]
-    when = f"at {iso(last)}" if len(lost) == 1 else f"{len(lost)} times from {iso(first)} to {iso(last)}"
+    (start, first), last = missed[0][0], missed[-1][0][1]
+    when = f"at {iso(last)}" if len(missed) == 1 else f"{len(missed)} times from {iso(first)} to {iso(last)}"
     evidence = (
         f"it was recreated {when}, before {listing(use.consumers)} had read"
-        f" {counted(sum(rows for _, rows in lost), 'row')} that reached {listing(sources)}. A new stream starts empty."
+        f" {quantity(sum(rows for _, rows in missed), 'row')} that reached {listing(sources)}. A new stream starts empty."
     )
     unknown = "Whether those rows were loaded in another way." if made else "Whether it was created AT the old offset."
-    signal = _lost(Severity.HIGH if made else Severity.MEDIUM, OFFSET, evidence, last, unknown)
+    signal = lost(Severity.HIGH if made else Severity.MEDIUM, OFFSET, evidence, last, unknown)
     # Rows that came while the last run lasted may be missing too.
     onset = min([start, *filter(None, (last_success_before(task, first) for task in use.consumers))])
     related = tuple(source.id for source in sources)
@@ -255,5 +256,5 @@ def recreated_pipe(pipe: Pipe, facts: Facts) -> Signal | None:
     for entry in reversed(recreations(pipe, facts)) if repeats else ():
         if any(first.at < entry.at < again.at and first.pipe == again.pipe == pipe.name for first, again in repeats):
             evidence = f"it was recreated at {iso(entry.at)}, which erased its load history. Files then loaded again."
-            return _lost(Severity.HIGH, LOAD_HISTORY, evidence, entry.at, "Whether the first rows were deleted.")
+            return lost(Severity.HIGH, LOAD_HISTORY, evidence, entry.at, "Whether the first rows were deleted.")
     return None

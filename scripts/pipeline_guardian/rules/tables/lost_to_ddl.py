@@ -21,6 +21,7 @@ from pipeline_guardian.rules.signals.ddl_losses import (
     LOAD_HISTORY,
     OFFSET,
     ROWS,
+    STALE_COPY,
     dropped_column,
     recreated_pipe,
     recreated_stream,
@@ -28,6 +29,7 @@ from pipeline_guardian.rules.signals.ddl_losses import (
     replaced_table,
     targets_of,
 )
+from pipeline_guardian.rules.signals.stale_copies import stale_copy
 
 
 def _lost_to_ddl(subject: Table | Stream | Pipe, facts: Facts) -> Signal | None:
@@ -37,7 +39,7 @@ def _lost_to_ddl(subject: Table | Stream | Pipe, facts: Facts) -> Signal | None:
         duplicates = found_on(facts.pipeline.after(subject, Table), facts, Code.DUPLICATE_DELIVERY)
         is_doubled = any(found and found.signal.severity >= Severity.HIGH for found in duplicates)
         return recreated_pipe(subject, facts) if is_doubled else None
-    signal = replaced_table(subject, facts) or dropped_column(subject, facts)
+    signal = stale_copy(subject, facts) or replaced_table(subject, facts) or dropped_column(subject, facts)
     is_told_already = signal and signal.severity < Severity.HIGH and any(_broken_beside(subject, signal.cause, facts))
     return None if is_told_already else signal
 
@@ -85,7 +87,7 @@ def _lacking(finding: Finding, facts: Facts) -> list[Object]:
 
 def _windows(finding: Finding, facts: Facts) -> Iterator[MissedWindow]:
     state = finding.signal.state
-    start, why = finding.signal.onset if state == OFFSET else None, f"{finding.subject.id} {state}."
+    start, why = finding.signal.onset if state in (OFFSET, STALE_COPY) else None, f"{finding.subject.id} {state}."
     for table in _lacking(finding, facts) if state != COLUMN else ():
         yield MissedWindow(table, start, False, why, _end(finding), is_checked_elsewhere=True)
 
@@ -134,6 +136,15 @@ _STEPS = (
         risk="loss: CREATE OR ALTER drops any column that its definition leaves out",
         stop_if="The table is meant to start empty each time.",
         when=_is(ROWS),
+    ),
+    RecoveryStep(
+        Phase.REPLAY,
+        "Keep the table that {name} was swapped with, or UNDROP it. Insert from it the rows whose key {name} lacks, and"
+        " update those that it has a newer version of. Do not swap back, since it lacks the rows that came later.",
+        _versions,
+        risk="duplicates: without a key, the rows that the copy already has are loaded again",
+        stop_if="The swap was a restore, and the rows since the copy were meant to go.",
+        when=_is(STALE_COPY),
     ),
     RecoveryStep(
         Phase.CHECK,
@@ -195,7 +206,7 @@ RULE = Rule(
     explains=_explains,
     windows=_windows,
     headline="lost rows, values or load history to a DDL statement",
-    meaning="A statement that succeeded discarded a table's earlier rows, a column's values, a stream's unread rows or"
+    meaning="A statement that succeeded discarded a table's rows, a column's values, a stream's unread rows or"
     " a pipe's load history. A rebuild that refills the table, or that is routine, does not count.",
     severity="high; medium where the statement or the row counts are not in the evidence, or an added column may be"
     " unrelated; low for a column that was only dropped, while Time Travel has it",
@@ -211,7 +222,7 @@ RULE = Rule(
                 "tables": sorted(table.id for table in _lacking(finding, facts)),
                 "end": round(_end(finding) or 0.0),
             },
-            applies=lambda finding: finding.signal.state in (ROWS, OFFSET),
+            applies=lambda finding: finding.signal.state in (ROWS, OFFSET, STALE_COPY),
             settled_by_its_query=False,
         ),
         Invariant(

@@ -1,6 +1,7 @@
-"""Reads a statement that changes rows, or starts a job, as a change."""
+"""Reads only the first words of a statement that changes rows, starts a job or defines what holds rows."""
 
 import re
+from typing import NamedTuple
 
 from pipeline_guardian.model.changes import Action, Change, Domain
 from pipeline_guardian.model.names import Name, parse_name
@@ -8,26 +9,46 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.sql.ddl.subjects import in_full
 
 _PART = r'(?:"(?:[^"]|"")++"|[\w$]++)'
-_GAP = r"(?:\s++|(?:--|//)[^\n]*+|/\*.*?\*/)"
-# A history is mostly such statements, so only their first words are read.
+_NAME = rf"(?:IDENTIFIER\s*+\(\s*+')?({_PART}(?:\.{{1,2}}{_PART})*+)(?:'\s*+\))?"
+GAP = r"(?:\s++|(?:--|//)[^\n]*+|/\*.*?\*/)"
+# A history is mostly such statements, and parsing each would take too long.
 _OPENING = regex(
-    rf"""{_GAP}*+(?P<verb>INSERT{_GAP}++OVERWRITE|INSERT|MERGE|UPDATE|DELETE|TRUNCATE|COPY|CALL|EXECUTE{_GAP}++TASK)
-    {_GAP}++(?:(?:ALL|INTO|FROM|TABLE|IF|EXISTS){_GAP}++)*+
-    (?:IDENTIFIER\s*+\(\s*+')?(?P<name>{_PART}(?:\.{{1,2}}{_PART})*+)""",
+    rf"""{GAP}*+(?:
+        (INSERT|MERGE|UPDATE|DELETE|TRUNCATE|COPY|CALL|EXECUTE(?={GAP}++TASK)){GAP}++(?:(OVERWRITE){GAP}++)?
+        (?:(?:ALL|INTO|FROM|TABLE|TASK){GAP}++)*+
+        |(CREATE|ALTER|DROP|UNDROP)\s++(?:OR\s++(REPLACE)\s++)?(?:(?:TRANSIENT|EXTERNAL|ICEBERG|TEMP|TEMPORARY)\s++)?
+        (TABLE|STREAM|PIPE|VIEW)\s++
+    )(IF\s++(?:NOT\s++)?EXISTS\s++)?{_NAME}(?:\s++(?:(REFRESH)\b|(RENAME\s++TO|SWAP\s++WITH)\s++{_NAME}))?""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _DOMAINS = {"CALL": Domain.PROCEDURE, "EXECUTE": Domain.TASK}
 
 
-def opening_of_a_write(text: str) -> tuple[str, str] | None:
-    """Its verb, and its object's name as it was typed."""
+class Opening(NamedTuple):
+    # Its first word, or one that says more: OVERWRITE, REPLACE, REFRESH, ENSURE for CREATE IF NOT EXISTS, and MOVE
+    # for a swap.
+    verb: str
+    # The kind of object, for DDL.
+    noun: str | None
+    # As they were typed. The other is the new name, or that of the table that it is swapped with.
+    name: str
+    other: str | None
+
+
+def opening_of(text: str) -> Opening | None:
     if (found := _OPENING.match(text)) is None:
         return None
-    verb = found["verb"].upper()
-    return "OVERWRITE" if verb.endswith("OVERWRITE") else "EXECUTE" if verb.endswith("TASK") else verb, found["name"]
+    dml, overwrite, ddl, replace, noun, guard, name, refresh, move, other = found.groups()
+    verb = (overwrite or replace or dml or refresh or ddl).upper()
+    verb = "ENSURE" if guard and verb == "CREATE" else "MOVE" if (move or "").upper().startswith("SWAP") else verb
+    return Opening(verb, noun and noun.upper(), name, other)
 
 
-def read_write(verb: str, typed_name: str, scope: Name) -> Change | None:
-    domain, name = _DOMAINS.get(verb, Domain.TABLE), parse_name(typed_name)
-    action = Action.EXECUTE if verb in _DOMAINS else Action[verb]
-    return Change(action, domain, in_full(name, domain, scope)) if name else None
+def read_write(opening: Opening, scope: Name) -> Change | None:
+    """None for DDL."""
+    domain, name = _DOMAINS.get(opening.verb, Domain.TABLE), parse_name(opening.name)
+    if opening.noun or not name:
+        return None
+    return Change(
+        Action.EXECUTE if opening.verb in _DOMAINS else Action[opening.verb], domain, in_full(name, domain, scope)
+    )

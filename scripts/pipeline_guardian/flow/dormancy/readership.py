@@ -6,12 +6,12 @@ from itertools import chain, pairwise
 
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.evidence import Evidence
+from pipeline_guardian.model.evidence import Coverage, Evidence
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Task
 from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import ADDS_NO_ROWS, Statement, Verb
-from pipeline_guardian.model.times import Instant
+from pipeline_guardian.model.times import Instant, Seconds
 from pipeline_guardian.sql.scanner import scan
 
 # Defining an object on top of another, or copying it, uses none of its rows.
@@ -30,8 +30,8 @@ class Readership:
         self._evidence, self._pipeline, self._since = evidence, pipeline, since
 
     @cached_property
-    def _statements(self) -> list[tuple[Statement, Instant, bool]]:
-        """Each distinct one, with when it last ran and whether it succeeded. The graph speaks for a task's own."""
+    def _statements(self) -> list[tuple[Statement, list[Instant], bool]]:
+        """Each distinct one, with when it ran and whether it succeeded. The graph speaks for a task's own."""
         runs = {run.query_id for task in self._pipeline.all(Task) for run in task.history.recent if run.query_id}
         names = {obj.name[-1].upper() for obj in self._pipeline.all(Object)}
 
@@ -43,34 +43,38 @@ class Readership:
             found = tuple(chain.from_iterable(named))
             return found and (words[1], *found)
 
-        last: dict[tuple[tuple[str, ...], Name, bool], tuple[Instant, str]] = {}
+        alike: dict[tuple[tuple[str, ...], Name, bool], list[tuple[Instant, str]]] = {}
         for query in self._evidence.activity.queries:
             context, at = query.context, query.started or 0.0
             if query.source and at >= self._since and context.user != "SYSTEM" and query.id not in runs:
                 key = outline(query.source), context.scope, context.succeeded is not False
-                last[key] = max((at, query.source), last.get(key, (at, "")))
+                alike.setdefault(key, []).append((at, query.source))
         return [
-            (statement, at, worked)
-            for (words, scope, worked), (at, text) in last.items()
-            for statement in (scan(text, scope) if words else ())
+            (statement, [at for at, _ in ran], worked)
+            for (words, scope, worked), ran in alike.items()
+            for statement in (scan(max(ran)[1], scope) if words else ())
         ]
 
     def _objects(self, names: tuple[Name, ...]) -> Iterator[Object]:
         return filter(None, map(self._pipeline.find, names))
 
     @cached_property
-    def last_reads(self) -> dict[str, Instant]:
-        """A query that failed counts, since somebody wanted its rows."""
-        found = [(obj.last_read, obj.id) for obj in self._pipeline.all(Object) if obj.last_read]
-        for statement, at, _ in self._statements:
+    def reads(self) -> dict[str, list[Instant]]:
+        """When each object was read, oldest first. A query that failed counts, since somebody wanted its rows."""
+        objects = self._pipeline.all(Object)
+        found = {obj.id: [obj.last_read] for obj in objects if obj.last_read and obj.last_read >= self._since}
+        for statement, times, _ in self._statements:
             if statement.verb not in _NOT_A_READ:
-                read = self._objects(tuple(name for name in statement.reads if name not in statement.writes))
-                found += ((at, obj.id) for obj in read)
-        return {node: at for at, node in sorted(found) if at >= self._since}
+                for obj in self._objects(tuple(name for name in statement.reads if name not in statement.writes)):
+                    found.setdefault(obj.id, []).extend(times)
+        return {node: sorted(times) for node, times in found.items()}
 
     @cached_property
-    def read(self) -> dict[str, Object]:
-        return {node: self._pipeline[node] for node in self.last_reads}
+    def watched_for(self) -> Seconds:
+        """How far back the reads that it knows of go."""
+        declared = self._evidence.coverage.get("last_reads", Coverage()).since
+        first = min(filter(None, [declared, *(times[0] for times in self.reads.values())]), default=None)
+        return (self._evidence.now or 0.0) - max(first, self._since) if first else 0.0
 
     @cached_property
     def is_known(self) -> bool:
@@ -88,10 +92,10 @@ class Readership:
     @cached_property
     def _writes(self) -> dict[str, list[Instant]]:
         found: dict[str, list[Instant]] = {}
-        for statement, at, worked in self._statements:
+        for statement, times, worked in self._statements:
             if worked and statement.verb not in (*ADDS_NO_ROWS, *_NOT_A_READ, Verb.UPDATE):
                 for table in self._objects(statement.writes):
-                    found.setdefault(table.id, []).append(at)
+                    found.setdefault(table.id, []).extend(times)
         return found
 
     def last_written(self, table: Object) -> Instant | None:

@@ -72,5 +72,5 @@ def unused_copies(pipeline: Pipeline) -> dict[str, Copy]:
 
 def _came_with(subject: Object, moments: list[float]) -> bool:
     created = subject.created_on or 0.0
-    nearest = bisect_left(moments, created - thresholds.ONE_DEPLOYMENT)
-    return nearest < len(moments) and moments[nearest] <= created + thresholds.ONE_DEPLOYMENT
+    nearest = bisect_left(moments, created - thresholds.ONE_CLONE)
+    return nearest < len(moments) and moments[nearest] <= created + thresholds.ONE_CLONE

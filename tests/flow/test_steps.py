@@ -77,3 +77,10 @@ def test_doubled_rows_are_fixed_only_once_a_count_shows_no_duplicates():
     for counted in ([], count("OUT", at=-50, duplicate_keys=12), count("OUT", at=-50, duplicate_keys=0)):
         results.append(verify(before, bundle(job(usual), counted, at=-60))["result"])
     assert results[0] == "not_shown" and results[1] in ("still_broken", "worse") and results[2] == "mended"
+
+
+def test_a_task_that_now_writes_elsewhere_is_the_suspect_for_its_old_table():
+    moved = "INSERT INTO d.scratch.out SELECT * FROM src"
+    edit = query(f"ALTER TASK t MODIFY AS {moved}", 30 * HOUR + 10)
+    incident = loud(report_of(job(since(30, 0), sql=moved), edit))[0]
+    assert (incident["origin"], incident["changes"][0]["object"]) == ("D.S.OUT", "D.S.T")

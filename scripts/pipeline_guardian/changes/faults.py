@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from pipeline_guardian.changes.rebuilds import rebuilds_of
 from pipeline_guardian.changes.windows import ChangeWindow
+from pipeline_guardian.graph.change_log import word_of
 from pipeline_guardian.graph.error_objects import named_in, warehouse_refused
 from pipeline_guardian.graph.failing_statement import FailingStatement
 from pipeline_guardian.graph.uses import containers_of, direct_uses, domain_of, uses_of
@@ -19,6 +20,7 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.statements import Statement
 from pipeline_guardian.model.uses import Relation, Use
 from pipeline_guardian.rules.engine.facts import Facts
+from pipeline_guardian.sql.scanner import scan
 
 # Snowflake raises these as it compiles one statement, so no earlier statement's objects can be at fault.
 _OF_ONE_STATEMENT = (Cause.MISSING_OR_UNAUTHORIZED, Cause.PRIVILEGE, Cause.SCHEMA_CHANGE)
@@ -59,7 +61,10 @@ _SHAPES = {
 
 def _shape_of(finding: Finding) -> Shape:
     went_quiet = Trait.SOURCE_WENT_QUIET in finding.traits and not finding.signal.change_hint
-    if finding.signal.cause is Cause.UPSTREAM or not (went_quiet or Trait.FLOW_BROKE in finding.traits):
+    has_rows_twice = Trait.MAY_DUPLICATE in finding.traits and isinstance(finding.subject, Table)
+    if finding.signal.cause is Cause.UPSTREAM or not (
+        went_quiet or has_rows_twice or Trait.FLOW_BROKE in finding.traits
+    ):
         return Shape.NONE
     return next((shape for trait, shape in _SHAPES.items() if trait in finding.traits), Shape.LATE)
 
@@ -170,8 +175,29 @@ class Fault:
     @cached_property
     def writers(self) -> list[Object]:
         """The tasks and pipes that fill a table whose rows went wrong."""
-        before = self.facts.pipeline.before(self.subject, Object) if self.shape else ()
-        return [job for job in before if isinstance(self.subject, Table) and isinstance(job, Task | Pipe)]
+        if not self.shape or not isinstance(self.subject, Table):
+            return []
+        jobs: list[Object] = [
+            job for job in self.facts.pipeline.before(self.subject, Object) if isinstance(job, Task | Pipe)
+        ]
+        return jobs or self._former_writers()
+
+    def _former_writers(self) -> list[Object]:
+        """A task that now writes elsewhere has no edge to it. Its earlier SQL, or its new target's name, tells."""
+        pipeline, word = self.facts.pipeline, word_of(self.subject.name)
+        edits = (event for event in self.facts.evidence.activity.events if word in (event.earlier_text or "").upper())
+        edited = {
+            event.change.name
+            for event in edits
+            if any(self.subject.name in step.writes for step in scan(event.earlier_text or "", event.change.name[:-1]))
+        }
+        former: list[Object] = [
+            task
+            for task in pipeline.all(Task)
+            if task.name in edited
+            or (task.history.recent and any(table.name[-1] == word for table in pipeline.after(task, Table)))
+        ]
+        return former[:_MOST_RIVALS]
 
     def _rivals(self) -> Iterator[Use]:
         """Other jobs that write its table, or consume its stream."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pipeline_guardian.flow.rhythm import Rhythm
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Trait
@@ -36,6 +37,12 @@ def window_of(finding: Finding, facts: Facts) -> ChangeWindow | None:
         return ChangeWindow(subject.auto_refresh.last_refreshed, subject.seen_at)
     if onset is None:
         return None
+    if isinstance(subject, Table) and Trait.MAY_DUPLICATE in traits:
+        return ChangeWindow(onset - thresholds.CHANGE_AFTER, onset + thresholds.CHANGE_AFTER)
+    if isinstance(subject, Pipe) and Trait.STOPS_DELIVERY in traits and Trait.FAILED not in traits:
+        # It may have been changed at any time until its next files were due.
+        longest_gap = max(Rhythm.of_loads(subject.loads).gaps, default=0.0)
+        return ChangeWindow(_around(subject, onset).after, onset + longest_gap + thresholds.CHANGE_AFTER)
     if Trait.SOURCE_WENT_QUIET in traits:
         # A daily job may have been changed at any time since it last delivered.
         starts = facts.derived.meters.by_hour(subject)

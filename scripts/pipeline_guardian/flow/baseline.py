@@ -37,7 +37,9 @@ class Hours:
         # It always rests this long after a delivery, so it did before its first. That makes a batch's first day whole.
         rest = min(HOURS_A_DAY, *(later - earlier for earlier, later in pairwise(busy))) - 1
         first = busy[0] - rest
-        return cls(first, [amounts.get(hour, 0) for hour in range(first, end)])
+        # One backfill would become what its weekday is expected to bring.
+        most = thresholds.ONE_OFF_MULTIPLE * sorted(amounts.values())[-3]
+        return cls(first, [min(amounts.get(hour, 0), most) for hour in range(first, end)])
 
     def total(self, start: int, stop: int) -> int:
         return self._sums[stop] - self._sums[start]

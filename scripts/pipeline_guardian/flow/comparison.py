@@ -1,17 +1,20 @@
 """Compares what a table got with what one of its inputs got, now against their own past."""
 
+import heapq
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pipeline_guardian.flow.meters import Meter
 from pipeline_guardian.flow.rhythm import hour_of, is_weekend, working_time
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
+
+T = TypeVar("T")
 
 # A filter can let a few rows more or fewer through by chance.
 _FEWEST_ROWS = 10
@@ -174,6 +177,8 @@ class Comparison:
             return None
         differences = [sign * (rows - usual) for rows, usual in zip(got, due, strict=True)]
         size, before = sum(differences[first:stop]), differences[:first]
+        # What came just before may be the same rows, counted an hour earlier on the other side.
+        before = [*_without_a_one_off(before[:-3], abs), *before[-3:]]
         noise = max(_largest_stretch(before)[2], _largest_stretch([-rows for rows in before])[2])
         is_made_up = sum(differences[first:]) < size / 2
         by_chance = _FEWEST_ROWS + 4 * math.sqrt(sum(due[first:stop]))
@@ -201,7 +206,15 @@ class Comparison:
 def _usual_share(sent: Sequence[int], got: Sequence[int]) -> float:
     """Rows written for each row read, from the older half, so that a long fault does not become the norm."""
     older = max(len(got) // 2, thresholds.FEWEST_PAST_WRITES - 1)
-    return sum(got[:older]) / total if (total := sum(sent[:older])) else 0.0
+    pairs = _without_a_one_off(list(zip(got[:older], sent, strict=False)), lambda pair: pair[0])
+    return sum(rows for rows, _ in pairs) / total if (total := sum(rows for _, rows in pairs)) else 0.0
+
+
+def _without_a_one_off(writes: list[T], size: Callable[[T], float]) -> list[T]:
+    """One backfill in the past would hide every fault after it."""
+    largest, second = [*heapq.nlargest(2, map(size, writes)), 0, 0][:2]
+    is_a_one_off = len(writes) > 2 * thresholds.FEWEST_PAST_WRITES and largest > thresholds.ONE_OFF_MULTIPLE * second
+    return [write for write in writes if size(write) < largest] if is_a_one_off else writes
 
 
 def _largest_stretch(values: Sequence[float]) -> tuple[int, int, float]:

@@ -49,7 +49,7 @@ class Derived:
 
     def shortfall(self, subject: Object, drop: float) -> Shortfall | None:
         if subject.id not in self._shortfalls:
-            meter = self.meters.of(subject)
+            meter = self.meters.without_rebuilds(subject)
             self._shortfalls[subject.id] = find_shortfall(meter.rows, meter.through, drop) if meter else None
         return self._shortfalls[subject.id]
 

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple, assert_never
 
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.statement_log import WRITES, Logged
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.history import History, LoadHistory, Outcome, RowChanges
 from pipeline_guardian.model.objects import (
     Alert,
@@ -17,6 +19,7 @@ from pipeline_guardian.model.objects import (
     Loaded,
     Object,
     Pipe,
+    Stored,
     Stream,
     Table,
     Task,
@@ -62,10 +65,38 @@ class Meters:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._statements = pipeline, pipeline.statements
         self._of = cache(lambda node: self._measure(pipeline[node]))
+        self._without_rebuilds = cache(lambda node: self._level(pipeline[node]))
 
     def of(self, subject: Object) -> Meter | None:
         """None when nothing shows what it delivered."""
         return self._of(subject.id)
+
+    def without_rebuilds(self, subject: Object) -> Meter | None:
+        """For judging what it delivers. A rebuild writes every row again, and says nothing about the new ones."""
+        return self._without_rebuilds(subject.id)
+
+    def _level(self, subject: Object) -> Meter | None:
+        meter = self.of(subject)
+        if meter is None or not meter.rows or meter.is_rebuilt or not isinstance(subject, Stored):
+            return meter
+        rebuilds = [
+            subject.created_on or 0.0,
+            *(entry.ended for entry in self._statements.on(subject, "MOVE", "REPLACE")),
+        ]
+        if isinstance(subject, DynamicTable):
+            rebuilds += (run.at for run in subject.history.reinitializations.sample)
+        hours = {(at + delay) // HOUR * HOUR for at in rebuilds for delay in (0, thresholds.LATE_RUN)}
+        others = [rows for hour, rows in meter.rows.items() if hour not in hours]
+        # Such an hour gets what the one before it did.
+        large = {
+            hour: before
+            for before, (hour, rows) in zip(
+                [median_low(others or [0]), *meter.rows.values()], meter.rows.items(), strict=False
+            )
+            if hour in hours and others and rows > max(others)
+        }
+        removed = {hour: rows for hour, rows in meter.removed.items() if hour not in large}
+        return meter._replace(rows={**meter.rows, **large}, added={**meter.added, **large}, removed=removed)
 
     def by_hour(self, subject: Object) -> Mapping[Instant, int]:
         return meter.rows if (meter := self.of(subject)) else {}

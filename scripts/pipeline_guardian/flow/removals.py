@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.history import RowChanges
 from pipeline_guardian.model.times import DAY, HOUR, Instant
 
@@ -42,6 +43,14 @@ def _is_routine(loss: Removal, losses: list[Removal]) -> bool:
     )
 
 
+def _is_a_smaller_batch(loss: Removal, hours: Sequence[RowChanges]) -> bool:
+    """A table that each load replaces shrinks whenever a load is smaller than the last. Only far fewer rows count."""
+    loads = [hour for hour in hours if hour.start < loss.start and hour.added]
+    sizes = [hour.added for hour in loads if 2 * (hour.removed or 0) >= hour.added]
+    size = max(hour.added for hour in hours if loss.start <= hour.start < loss.end)
+    return 2 * len(sizes) > len(loads) and size > thresholds.SHORT_SHARE * min(sizes)
+
+
 def find_removals(
     hours: Sequence[RowChanges], row_count: int | None, watched_since: Instant | None, purged_at: Collection[Instant]
 ) -> Iterator[Removal]:
@@ -52,6 +61,8 @@ def find_removals(
     for loss in sorted(losses, key=lambda loss: -loss.rows)[:_MOST_JUDGED]:
         watched_for = loss.start - min(watched_since or hours[0].start, hours[0].start)
         if watched_for < DAY or _is_routine(loss, losses if loss.start in purged_at else others):
+            continue
+        if _is_a_smaller_batch(loss, hours):
             continue
         gains = [_growth(hour) for hour in hours if hour.start < loss.start and _growth(hour) > 0]
         usual = median(gains or [0])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property, partial
-from statistics import median_low
 from typing import NamedTuple
 
 from pipeline_guardian.flow.comparison import Comparison, Difference
@@ -12,7 +11,6 @@ from pipeline_guardian.flow.shortfall import find_shortfall
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Task
-from pipeline_guardian.model.times import HOUR
 
 
 class BreakKind(Enum):
@@ -38,7 +36,7 @@ class Steps:
         self._pipeline, self._meters = pipeline, meters
 
     def inputs(self, table: Object) -> list[Object]:
-        """The tables that its jobs read, through views and streams. A dynamic table or a dbt model reads them itself."""
+        """What its jobs read, through views and streams. A dynamic table or a dbt model reads them itself."""
         pipeline = self._pipeline
         jobs: list[Object] = [table, *pipeline.before(table, Task)]
         read = [source for job in jobs for source in pipeline.inputs(job, Object)]
@@ -62,12 +60,11 @@ class Steps:
         return found
 
     def _breaks_into(self, table: Stored) -> Iterator[Break]:
-        output = self._meters.of(table)
+        output = self._meters.without_rebuilds(table)
         if output is None or len(output.rows) < thresholds.FEWEST_PAST_WRITES:
             return
-        output = _without_rebuilds(table, output) if isinstance(table, DynamicTable) else output
         inputs = self.inputs(table)
-        metered = {source.id: meter for source in inputs if (meter := self._meters.of(source))}
+        metered = {source.id: meter for source in inputs if (meter := self._meters.without_rebuilds(source))}
         unmetered = tuple(source for source in inputs if source.id not in metered)
         compared = ((node, Comparison(meter, output)) for node, meter in metered.items())
         drivers = {node: comparison for node, comparison in compared if comparison.drives_the_output()}
@@ -101,11 +98,3 @@ class Steps:
         shortfall = find_shortfall(output.rows, output.through, 0.9)
         has_stopped = shortfall and not shortfall.got
         return Difference(last, shortfall.onset, None, 0, 0, shortfall.expected) if shortfall and has_stopped else None
-
-
-def _without_rebuilds(table: DynamicTable, meter: Meter) -> Meter:
-    """A rebuild writes every row again, which would make up for any that its new query leaves out."""
-    rebuilds = [table.created_on or 0.0, *(run.at for run in table.history.reinitializations.sample)]
-    hours, usual = {at // HOUR * HOUR for at in rebuilds}, median_low(meter.rows.values())
-    rows = {hour: min(count, usual) if hour in hours else count for hour, count in meter.rows.items()}
-    return meter._replace(rows=rows, added=rows)

@@ -1,4 +1,4 @@
-"""Finds the outside tool or person that routinely fills a table, such as Fivetran, dbt or Airflow, by its statements."""
+"""Finds what routinely fills a table from outside, such as Fivetran, dbt or a person, by its statements."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -215,6 +215,7 @@ def _urgency(incident: Incident, facts: Facts) -> tuple[float, ...]:
         can_wait and _is_old(incident, now),
         can_wait and is_unread,
         can_wait and _is_a_few_files(incident),
+        can_wait and now - _newest_onset(incident, now) > thresholds.URGENT,
         -incident.severity,
         pressing,
         -incident.affected.count,
@@ -233,6 +234,10 @@ def _is_a_few_files(incident: Incident) -> bool:
 
 def _is_old(incident: Incident, now: Instant) -> bool:
     """What has been wrong for days with nothing new to show for it is not what somebody is looking for now."""
-    origin, onsets = incident.origin.subject, [finding.signal.onset for finding in incident.findings]
+    origin = incident.origin.subject
     has_always_failed = isinstance(origin, Runner | Pipe) and has_only_failed(origin)
-    return has_always_failed or now - max(filter(None, onsets), default=now) >= thresholds.SETTLED
+    return has_always_failed or now - _newest_onset(incident, now) >= thresholds.SETTLED
+
+
+def _newest_onset(incident: Incident, now: Instant) -> Instant:
+    return max(filter(None, (finding.signal.onset for finding in incident.findings)), default=now)

@@ -158,6 +158,8 @@ VOLUME_LOOKS_BACK = 35 * DAY
 FEWEST_WEEKS = 3
 # A feed that closes for a day is silent at least this long, with the nights on either side.
 CLOSED_DAY = 36 * HOUR
+# An hour counts for at most this many times the third busiest, since more was a backfill.
+ONE_OFF_MULTIPLE = 3
 # A usual volume takes this many hours with rows.
 FEWEST_USUAL_HOURS = 5
 # Under this share of a usual day's rows, what is missing is a slow night or an early close.

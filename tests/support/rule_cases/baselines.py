@@ -46,7 +46,23 @@ def lasting(*minutes):
     return [task("T"), [run("T", (len(minutes) - n) * HOUR, took=took) for n, took in enumerate(minutes)]]
 
 
+def producers(**last_hours):
+    """Each sends a file an hour, from and until so many hours ago."""
+    return [
+        copy("P", at - 5, f"{name}/{at}.csv", row_count=900)
+        for name, (first, last) in last_hours.items()
+        for at in WEEKS
+        if first >= at // HOUR > last
+    ]
+
+
 CASES = {
+    "PATH_WENT_QUIET": [
+        ("P high unknown", "one of three stopped", producers(eu=(999, 30), us=(999, 0), apac=(999, 0))),
+        (None, "all go on", producers(eu=(999, 0), us=(999, 0))),
+        (None, "its folder was renamed", producers(eu=(999, 30), emea=(30, 0), us=(999, 0))),
+        (None, "all stopped", producers(eu=(999, 30), us=(999, 30))),
+    ],
     "RUN_SLOWED": [
         ("T medium unknown", "from 4 to 20 minutes", lasting(*[4] * 30, *[20] * 6)),
         (None, "one outlier", lasting(*[4] * 30, 20)),

@@ -99,6 +99,24 @@ def purged_by_a_task(days_old):
     return [loses(60_000, 20), purge, run("PURGE", 20 * HOUR)]
 
 
+def by_hour(hours_ago, extra):
+    return job(lambda n: usual(n) + extra * (n == hours_ago))
+
+
+def put_back(hours_later):
+    return [by_hour(20, 90_000), changed((20 + hours_later) * HOUR - 1, 0, "OUT", rows_removed=90_000)]
+
+
+def rebuilt_dynamic_table(share):
+    _, *rest = refreshed(lambda n: 900_000 if n == 20 else since(20, share)(n))
+    return [dynamic("DT", lag="1 hour", created_on=ago(20 * HOUR)), rest]
+
+
+def replaced_daily(last):
+    sizes = {10: last, 34: 12_000}
+    return [rebuilt(lambda n: sizes.get(n, 9000)), table("OUT", rows=last)]
+
+
 SKIPPED = {"state": "SKIPPED", "error": WHEN_FALSE}
 JOINED = "INSERT INTO out SELECT * FROM src JOIN other USING (id)"
 FROZEN = [view("V", "SELECT * FROM old"), table("OLD", last_altered=ago(900 * HOUR))]
@@ -123,6 +141,16 @@ CASES = {
                 last_committed_on=ago(30 * HOUR),
             ),
         ),
+        (
+            "T high unknown",
+            "a view on a fresh clone",
+            [
+                job(since(30, 0), sql="INSERT INTO out SELECT * FROM v"),
+                view("V", "SELECT * FROM old"),
+                table("OLD", last_altered=ago(31 * HOUR)),
+                query("CREATE TABLE old CLONE src", 31 * HOUR),
+            ],
+        ),
         ("DT high unknown", "a dynamic table", refreshed(since(8, 0))),
         ("OUT high unknown", "an outside tool", built_outside(30)),
         (None, "an outside tool that keeps up", built_outside(6)),
@@ -139,6 +167,10 @@ CASES = {
         ("T high unknown", "half", job(since(20, 0.5))),
         ("T high unknown", "half for a day, and never made up", job(lambda n: usual(n) // (1 + (30 < n < 54)))),
         ("DT high unknown", "a dynamic table", refreshed(since(20, 0.3))),
+        ("DT high unknown", "a dynamic table, rebuilt with a filter", rebuilt_dynamic_table(0.3)),
+        (None, "a dynamic table, rebuilt as it was", rebuilt_dynamic_table(1)),
+        ("T medium unknown", "a fifth is missing", job(since(20, 0.8))),
+        (None, "a fifth was missing twice", job(since(3, 0.8))),
         (None, "a rebuild after a weekend", built_on_weekdays(growing)),
         (None, "it always filters", job(lambda n: usual(n) // 20)),
         (None, "its source fell too", job(since(20, 0.5), since(20, 0.5))),
@@ -153,6 +185,13 @@ CASES = {
         ("DT high unknown", "a dynamic table's join fans out", refreshed(since(20, 2))),
         (None, "a dynamic table rewrites its rows once", refreshed(lambda n: usual(n) + 500_000 * (n == 20))),
         ("T high unknown", "a reload no longer deletes", reloading(lambda n: n > 48)),
+        ("T medium unknown", "a fifth too many", job(since(20, 1.2))),
+        (None, "deleted rows are put back", put_back(hours_later=2)),
+        (
+            None,
+            "a sorted copy is swapped in",
+            [by_hour(20, 900_000), query("ALTER TABLE out SWAP WITH x", 20 * HOUR - 5)],
+        ),
         (None, "a reload", reloading(lambda n: True)),
         (
             "T high unknown",
@@ -209,6 +248,8 @@ CASES = {
         ),
         ("OUT high unknown", "a new task's first run", purged_by_a_task(days_old=1)),
         ("OUT low unknown", "a monthly purge", purged_by_a_task(days_old=400)),
+        (None, "each load replaces the last, and one is smaller", replaced_daily(8000)),
+        ("OUT high unknown", "each load replaces the last, and one is tiny", replaced_daily(4000)),
         (None, "a few rows", loses(300, 20)),
         (None, "a nightly purge", loses(60_000, 20, 44, 68)),
         (None, "put back", loses(60_000, 20, added=lambda n: usual(n) + 60_000 * (n == 15))),

@@ -23,6 +23,11 @@ def others(count=3, *, read=True):
     return [jobs, reads(*(f"w{n}_out" for n in range(count) if read))]
 
 
+def well_read(days=8):
+    """An account whose other pipelines are read every day."""
+    return [others(read=False), [reads("w0_out", "w1_out", "w2_out", at=n * DAY) for n in (1, 2, 3, days)]]
+
+
 def only_fails(name="T", sql="INSERT INTO junk SELECT * FROM gone", at=(6 * DAY, 3 * DAY, 5), age=500):
     return [task(name, sql, created_on=ago(age * DAY)), *(run(name, moment, MISSING) for moment in at)]
 

@@ -23,13 +23,24 @@ def after_a_dip(missing):
     return bool(compared([1000] * 100 + [100, 1900] + [1000] * 100 + [100] * missing).shortage())
 
 
+def changed_to(rows):
+    return compared([1000] * 200 + [rows] * 20)
+
+
+def after_a_backfill(extra):
+    """Which is set beside an earlier hour of 1,000 rows too many."""
+    return bool(compared([1000] * 150 + [2000, 1000, 1000 + extra] + [1000] * 50 + [100] * 5).shortage())
+
+
 SIDES = {
     "FEWEST_PAST_WRITES": (lambda writes: compared([1000] * writes).drives_the_output(), {3: False, 4: True}),
     "STEADY_WAIT_FACTOR": (lambda hours: stops([0] * 23 + [24_000], hours), {31: False, 32: True}),
     "UNEVEN_WAIT_FACTOR": (lambda hours: stops([0] * 9 + [1, 1, 1, 1, 1], hours), {41: False, 42: True}),
     "WAIT_MARGIN": (lambda hours: stops([0, 0, 0, 4000], hours), {6: False, 7: True}),
-    "SHORT_SHARE": (lambda rows: bool(compared([1000] * 200 + [rows] * 20).shortage()), {690: True, 710: False}),
-    "DOUBLED_MULTIPLE": (lambda rows: bool(compared([1000] * 200 + [rows] * 20).excess()), {1390: False, 1410: True}),
+    "SHORT_SHARE": (lambda rows: changed_to(rows).shortage().is_slight, {690: False, 710: True}),
+    "DOUBLED_MULTIPLE": (lambda rows: changed_to(rows).excess().is_slight, {1390: True, 1410: False}),
+    "SLIGHT_SHARE": (lambda rows: bool(changed_to(rows).shortage()), {890: True, 910: False}),
+    "ONE_OFF_MULTIPLE": (after_a_backfill, {2900: False, 3100: True}),
     "OVER_PAST_DIFFERENCES": (after_a_dip, {2: False, 4: True}),
     "REMOVED_SHARE": (
         lambda rows: severity("ROWS_REMOVED", loses(rows, 1, left=1_000_000 - rows)),

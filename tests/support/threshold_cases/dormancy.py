@@ -1,5 +1,5 @@
-from tests.support.builders import BAD_NUMBER, DAY, HOUR, copy, suspended
-from tests.support.rule_cases.dormancy import only_fails, others, reads
+from tests.support.builders import BAD_NUMBER, DAY, HOUR, broken, copy, suspended
+from tests.support.rule_cases.dormancy import TO_PRODUCTION, clone, only_fails, others, production, reads, well_read
 from tests.support.threshold_cases import severity
 
 JUNK = "INSERT INTO junk SELECT 1"
@@ -21,7 +21,30 @@ def sent_again(name, rows, *rest, at=100):
     return severity("PIPE_LOAD_FAILURE", refused, copy("P", at, name, row_count=rows), earlier)
 
 
+def read_until(hours):
+    """Every twelve hours for two days, up to a time in the working week."""
+    daily = [reads("junk", at=(hours + 12 * n) * HOUR) for n in range(4)]
+    return severity("TASK_SUSPENDED", suspended("T", 2 * DAY, sql=JUNK), others(), daily)
+
+
+def with_a_manifest(rows):
+    loaded = [copy("P", 300 + n, f"day_{n}.csv", row_count=1000) for n in range(5)]
+    return severity("PIPE_LOAD_FAILURE", loaded, copy("P", 400, "manifest.json", BAD_NUMBER, row_parsed=rows))
+
+
 SIDES = {
+    "LONG_WEEKEND": (read_until, {117: "high", 119: "low"}),
+    "READS_OF_A_WEEK": (
+        lambda days: severity("TASK_FAILED", broken(BAD_NUMBER), well_read(days)),
+        {6.4: "high", 6.6: "medium"},
+    ),
+    "ONE_CLONE": (
+        lambda minutes: severity(
+            "CLONE_WRITES_OUTSIDE", production(TO_PRODUCTION), clone(TO_PRODUCTION, table_days=3 + minutes / DAY)
+        ),
+        {179: "medium", 181: None},
+    ),
+    "TINY_FILE": (with_a_manifest, {50: None, 51: "high"}),
     "SETTLED": (lambda hours: failing(hours * HOUR + 5, DAY, 5), {119: "high", 120: "low"}),
     "FAILURES_TO_BE_A_HABIT": (lambda count: failing(6 * DAY, *range(5, 4 + count)), {2: "high", 3: "low"}),
     "LEFT_OFF": (

@@ -32,8 +32,10 @@ class Demand:
         newest_first = sorted(self.readership.reads.items(), key=lambda read: -read[1][-1])
         return self._upwards((self._pipeline[node], times[-1]) for node, times in newest_first)
 
-    def _have_left(self, times: list[Instant]) -> bool:
-        """Its readers have stayed away for much longer than they ever did."""
+    def _have_left(self, node: str, times: list[Instant]) -> bool:
+        """Its readers were shut out and have not tried since, or have stayed away much longer than ever."""
+        if times[-1] < self.readership.shut_out_at.get(node, 0.0) < self._now - DAY:
+            return True
         has_a_rhythm = times[-1] - times[0] >= DAY
         if not has_a_rhythm:
             return self._now - times[-1] > thresholds.UNREAD_TOO_LONG
@@ -42,7 +44,7 @@ class Demand:
 
     @cached_property
     def _still_read(self) -> Mapping[str, Instant]:
-        staying = (node for node, times in self.readership.reads.items() if not self._have_left(times))
+        staying = (node for node, times in self.readership.reads.items() if not self._have_left(node, times))
         return self._upwards((self._pipeline[node], self._now) for node in staying)
 
     def was_deserted_before(self, subject: Object, moment: Instant) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from pipeline_guardian.flow.steps import BreakKind
+from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.findings import Signal, Trait
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Table, Task
@@ -16,12 +17,15 @@ from pipeline_guardian.rules.engine.rule import Invariant, Phase, RecoveryStep, 
 from pipeline_guardian.sql.scanner import scan
 
 
-def _removed_beyond_routine(table: Table, since: Instant, facts: Facts) -> int:
-    """What each day since has removed, over the most that any day before did."""
+def _removed_beyond_routine(table: Table, since: Instant, extra: int, facts: Facts) -> int:
+    """What each day since has removed, over the most that any day before did. Or what the extra rows put back."""
     by_day: Counter[float] = Counter()
     for hour in facts.derived.meters.row_changes(table):
         by_day[(hour.start - since) // DAY] += hour.removed or 0
-    routine = max((rows for day, rows in by_day.items() if day < 0), default=0)
+    earlier = sorted(((rows, day) for day, rows in by_day.items() if day < 0), reverse=True)
+    (routine, day), (second, _) = [*earlier, (0, 0.0), (0, 0.0)][:2]
+    if day * DAY >= -thresholds.SETTLED and 2 * second < routine and extra / 2 <= routine <= 2 * extra:
+        return routine
     return sum(max(rows - routine, 0) for day, rows in by_day.items() if day >= 0)
 
 
@@ -47,7 +51,7 @@ def _doubled(job: Object, facts: Facts) -> Signal | None:
     # Where most writes remove rows, the extra ones are already net of those.
     is_net = 2 * len(found.written.removed) > len(found.written.rows)
     if isinstance(table, Table):
-        cleaned_up = 0 if is_net else _removed_beyond_routine(table, difference.onset, facts)
+        cleaned_up = 0 if is_net else _removed_beyond_routine(table, difference.onset, extra, facts)
         if 2 * (cleaned_up + _backfilled(table, difference.onset, facts)) >= extra:
             return None
     state = f"{'got' if job is found.output else 'wrote'} {extra:,} more rows than its input should bring"

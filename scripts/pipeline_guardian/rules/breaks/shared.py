@@ -60,7 +60,9 @@ def break_of(job: Object, kind: BreakKind, facts: Facts) -> Break | None:
 def explained_on_its_way(finding: Finding, facts: Facts) -> Candidates:
     """A milder finding may name the cause, and this one shows the harm."""
     yield from (fault for fault in faults_on_its_way(finding.subject, facts) if fault is not finding)
-    yield from found_on(facts.pipeline.inputs(finding.subject, Object), facts, Trait.FLOW_BROKE)
+    for above in filter(None, found_on(facts.pipeline.inputs(finding.subject, Object), facts, Trait.FLOW_BROKE)):
+        if (above.signal.onset or 0.0) <= (finding.signal.onset or 0.0) + thresholds.SAME_ONSET:
+            yield above
 
 
 def signal_of(found: Break, evidence: str, state: str, before: Instant, facts: Facts) -> Signal:

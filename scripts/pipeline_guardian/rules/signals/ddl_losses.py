@@ -241,7 +241,8 @@ def recreated_stream(stream: Stream, facts: Facts) -> Signal | None:
     when = f"at {iso(last)}" if len(missed) == 1 else f"{len(missed)} times from {iso(first)} to {iso(last)}"
     evidence = (
         f"it was recreated {when}, before {listing(use.consumers)} had read"
-        f" {quantity(sum(rows for _, rows in missed), 'row')} that reached {listing(sources)}. A new stream starts empty."
+        f" {quantity(sum(rows for _, rows in missed), 'row')} that reached {listing(sources)}. A new stream starts "
+        "empty."
     )
     unknown = "Whether those rows were loaded in another way." if made else "Whether it was created AT the old offset."
     signal = lost(Severity.HIGH if made else Severity.MEDIUM, OFFSET, evidence, last, unknown)

@@ -8,7 +8,7 @@ from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Finding, Severity, Signal, Trait
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.objects import Loaded, Object, Pipe, Stored, Table, Task
-from pipeline_guardian.model.times import iso
+from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.model.wording import counted
 from pipeline_guardian.rules.advice import queries
 from pipeline_guardian.rules.advice.count_queries import key_of
@@ -59,6 +59,12 @@ def _duplicate_delivery(subject: Object, facts: Facts) -> Signal | None:
     return None
 
 
+def _kept_its_rows(table: Table, since: Instant) -> bool:
+    """Its DML history reaches back that far, and shows that none were removed."""
+    hours = [hour for hour in table.volume.hours if hour.start > since - HOUR]
+    return bool(hours) and table.volume.hours[0].start <= since and all(hour.removed == 0 for hour in hours)
+
+
 def _repeated_files(table: Table, facts: Facts) -> Signal | None:
     pairs = table.loads.repeats.sample
     same = [(first, second) for first, second in pairs if not (first.size and second.size) or first.size == second.size]
@@ -67,7 +73,8 @@ def _repeated_files(table: Table, facts: Facts) -> Signal | None:
     ]
     if not by_pipe and _emptied_between_loads(table, facts):
         return None
-    whole = [pair for pair in by_pipe if pair[0].outcome is Outcome.SUCCEEDED]
+    kept = by_pipe or [pair for pair in same if _kept_its_rows(table, pair[0].at)]
+    whole = [pair for pair in kept if pair[0].outcome is Outcome.SUCCEEDED]
     again = (whole or same or pairs)[0][1]
     return Signal(
         Severity.HIGH if whole else Severity.MEDIUM if same else Severity.LOW,

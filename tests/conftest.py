@@ -158,9 +158,9 @@ def check(receiver, tmp_path, capsys):
         (tmp_path / "evidence.json").write_text(evidence if isinstance(evidence, str) else json.dumps(evidence))
         words = ["analyze", "evidence.json", "--format", "brief", "--state", "state.json", "--notify", service]
         result = main([*words, *flags])
-        once.said = "".join(capsys.readouterr())
+        once.said, once.code = "".join(capsys.readouterr()), result
         assert code is None or result == code, once.said
-        kept = "".join(path.read_text() for path in tmp_path.glob("state.json"))
+        kept = "".join(path.read_text("latin-1") for path in tmp_path.glob("state.json"))
         assert SECRET not in once.said + kept
         assert KEY not in once.said + kept
         return receiver.take()

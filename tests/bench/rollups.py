@@ -19,7 +19,7 @@ from .simulator import World
 _BUDGET = 100_000
 
 
-def receipt_of(account, hours, row_budget, *, explain=True):
+def sender(account):
     def send(sql):
         try:
             columns, rows = account.execute(sql)
@@ -28,6 +28,11 @@ def receipt_of(account, hours, row_budget, *, explain=True):
         names = [name.lower() for name, _ in columns]
         return [dict(zip(names, map(plain_cell, row), strict=True)) for row in rows]
 
+    return send
+
+
+def receipt_of(account, hours, row_budget, *, explain=True):
+    send = sender(account)
     scope = Scope(length=hours * 3600, row_budget=row_budget)
     if explain:
         return OpenAccount("bench", send).collect(scope)

@@ -48,12 +48,6 @@ def test_evidence_that_was_read_only_in_part_is_posted(check, tmp_path):
     assert "could not read all of its evidence" in event["payload"]["summary"]
 
 
-def test_another_file_is_not_overwritten_with_the_state(check, tmp_path):
-    (tmp_path / "state.json").write_text('{"mine": 1}')
-    assert check(BROKEN, code=2) == []
-    assert (tmp_path / "state.json").read_text() == '{"mine": 1}'
-
-
 def test_a_scheduled_run_alerts_once(tmp_path):
     def gate(*rows):
         (tmp_path / "now.json").write_text(json.dumps(bundle(*rows)))

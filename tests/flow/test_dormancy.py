@@ -132,6 +132,22 @@ def test_a_promised_freshness_keeps_it_live():
     assert not any("dormant" in incident for incident in report["incidents"])
 
 
+def test_a_clone_is_dormant_although_its_original_has_stopped_since():
+    original = task("LOAD", LOAD, state="suspended", created_on=ago(400 * DAY), last_suspended_on=ago(60))
+    report = report_of(original, run("LOAD", 125), table("OUT", created_on=ago(400 * DAY)), clone())
+    assert [incident["origin"] for incident in report["incidents"] if incident["severity"] != "low"] == ["D.S.LOAD"]
+
+
+@pytest.mark.parametrize(("view_age", "is_dormant"), [(3 * DAY, True), (30 * DAY, False)])
+def test_a_task_that_was_stopped_as_a_view_moved_to_its_successor_is_dormant(view_age, is_dormant):
+    old = task("OLD", LOAD, state="suspended", created_on=ago(400 * DAY), last_suspended_on=ago(3 * DAY))
+    kind, front = view("FRONT", "SELECT * FROM newer")
+    rows = [old, run("OLD", 3 * DAY + 30), working("NEW", LOAD.replace("out", "newer"), age=40), others()]
+    rows += [(kind, front | {"created_on": ago(view_age)}), reads("front", at=60), reads("out", at=3 * DAY + 90)]
+    (incident,) = report_of(rows)["incidents"]
+    assert (incident["severity"] == "low") is is_dormant
+
+
 def test_a_live_fix_leaves_out_a_clone_that_reads_the_same_stream():
     sql = FROM_A_STREAM.replace("out", "d.s.out").replace("st", "d.s.st")
     report = report_of(production(sql), clone(sql), stream("ST", left=-HOUR, stale="true"), settings={"runbook": True})

@@ -42,10 +42,10 @@ def handle_in(answer):
     return re.search(r"Handle: (\S+)", answer)[1]
 
 
-def test_six_read_only_tools_answer_from_one_handle():
+def test_seven_read_only_tools_answer_from_one_handle():
     async def talk(agent):
         tools = (await agent.client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["analyze", "impact", "verify", "status", "inspect", "explain"]
+        assert [tool.name for tool in tools] == ["trace", "analyze", "impact", "verify", "status", "inspect", "explain"]
         assert all(tool.annotations.read_only_hint for tool in tools)
         answer = await agent.ask("analyze", evidence=BROKEN)
         assert "D.S.T is failing" in answer
@@ -54,6 +54,7 @@ def test_six_read_only_tools_answer_from_one_handle():
         again = await agent.ask("analyze", handle=handle, incident="1", runbook=True)
         assert ("EXECUTE TASK" in again, handle_in(again)) == (True, handle)
         assert "Affected tables" in await agent.ask("analyze", handle=handle, object="OUT", details=True)
+        assert (await agent.ask("trace", handle=handle, table="out")).startswith("LATE")
         assert "D.S.SRC" in await agent.ask("inspect", handle=handle, name="T")
         assert "D.S.T" in await agent.ask("status", handle=handle)
         assert "CHANGE_BREAKS_READER" in await agent.ask("impact", handle=handle, change="DROP TABLE d.s.src;")

@@ -29,6 +29,7 @@ def test_a_failing_task_that_is_then_suspended_is_the_same_incident(check):
 
 
 def test_an_incident_that_gets_worse_is_posted_again(check):
+    check(bundle(task("OTHER"), runs("OTHER", 20), at=15), service="slack")
     assert check(bundle(pipe("P"), status("P", "PAUSED")), service="slack")[0]["text"].startswith("MEDIUM: ")
     worse = bundle(pipe("P"), status("P", "STOPPED_STAGE_DROPPED"), at=-15)
     assert [event["text"].partition(":")[0] for event in check(worse, service="slack")] == ["NOW HIGH"]

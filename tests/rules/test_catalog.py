@@ -17,6 +17,7 @@ from tests.support.rule_cases import (
     feeds,
     green,
     pipes,
+    quotas,
     replay,
     review,
     silent,
@@ -25,7 +26,7 @@ from tests.support.rule_cases import (
 )
 
 CASES = baselines.CASES | review.CASES | streams.CASES | tasks.CASES | dynamic_tables.CASES | pipes.CASES | replay.CASES
-CASES |= breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES | green.CASES | dormancy.CASES
+CASES |= quotas.CASES | breaks.CASES | feeds.CASES | deployments.CASES | silent.CASES | green.CASES | dormancy.CASES
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from pipeline_guardian.evidence.formats.envelopes import is_report
 from pipeline_guardian.evidence.formats.pastes.decoding import TOO_DEEP
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.model.evidence import EvidenceError
+from pipeline_guardian.model.memory import Memory
 from pipeline_guardian.model.reports.diagnosis import Report, Status
 from pipeline_guardian.model.reports.verification import Verification
 from pipeline_guardian.rules.engine.facts import Facts
@@ -29,11 +30,23 @@ def diagnose(
         return build_report(facts_of(document, as_of, settings, previous), previous)
 
 
-def facts_of(document: object, as_of: AsOf, settings: GivenSettings, previous: Report | None = None) -> Facts:
+def facts_of(
+    document: object,
+    as_of: AsOf,
+    settings: GivenSettings,
+    previous: Report | None = None,
+    *,
+    memory: Memory | None = None,
+) -> Facts:
     chosen = read_settings(settings)
     if previous and chosen.pseudonym_key is not None:
         raise EvidenceError("previous: it cannot be matched with pseudonyms. Leave out one or the other.")
-    return examine(read_evidence(document, as_of, chosen), chosen)
+    evidence = read_evidence(document, as_of, chosen)
+    if memory is None:
+        return examine(evidence, chosen)
+    from pipeline_guardian.answers.memory.recall import recalled, with_proven_backfills
+
+    return examine(recalled(evidence, memory), with_proven_backfills(chosen, memory))
 
 
 def report_of(

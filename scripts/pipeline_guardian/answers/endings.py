@@ -3,12 +3,12 @@
 from itertools import groupby, pairwise
 from statistics import median
 
-from pipeline_guardian.answers.verify.verification import Verifier
+from pipeline_guardian.answers.verify.tester import InvariantTester
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.history import Load, Outcome, Run
 from pipeline_guardian.model.notifications import Announced
 from pipeline_guardian.model.objects import Object, history_of
-from pipeline_guardian.model.reports.diagnosis import Report
+from pipeline_guardian.model.reports.diagnosis import InvariantEntry
 from pipeline_guardian.model.times import DAY, HOUR, Instant, Seconds
 from pipeline_guardian.model.timestamps import instant_or_none
 from pipeline_guardian.rules.engine.facts import Facts
@@ -31,19 +31,22 @@ _SHORTEST_QUIET, _LONGEST_QUIET = 2 * HOUR, 6 * HOUR
 
 
 class Endings:
-    def __init__(self, previous: Report, facts: Facts) -> None:
-        self._now, self._verifier = facts.now or 0.0, Verifier(previous, facts)
+    def __init__(self, facts: Facts) -> None:
+        self._now, self.tester = facts.now or 0.0, InvariantTester(facts)
 
     def is_over(self, incident: Announced) -> bool:
-        """Asked only once none of its findings is left."""
-        origin = self._verifier.objects.get(incident.origin)
+        return self.works_again(incident.origin, incident.cause, incident.invariant, incident.last_seen)
+
+    def works_again(self, node: str, cause: str, invariant: InvariantEntry | None, last_seen: str | None) -> bool:
+        """Asked only once its origin's own findings are gone."""
+        origin = self.tester.objects.get(node)
         if origin is None:
             return False
-        if incident.invariant is None:  # a fault in the text of an SQL file, which has no run to show
+        if invariant is None:  # a fault in the text of an SQL file, which has no run to show
             return origin.listed
-        return self._verifier.test(incident.invariant).result == "pass" and not self._may_come_back(incident, origin)
+        return self.tester.test(invariant).result == "pass" and not self._may_come_back(origin, cause, last_seen)
 
-    def _may_come_back(self, incident: Announced, origin: Object) -> bool:
+    def _may_come_back(self, origin: Object, cause: str, last_seen: str | None) -> bool:
         now, history = self._now, history_of(origin)
         runs = [run for run in history.recent if run.outcome in (Outcome.SUCCEEDED, Outcome.FAILED)]
         streaks = [
@@ -52,9 +55,8 @@ class Endings:
             if outcome is Outcome.FAILED
         ]
         if not streaks:
-            last_seen = instant_or_none(incident.last_seen) or 0.0
-            return incident.cause in _SLOWNESS and now - last_seen < _SHORTEST_QUIET
-        was_a_blip = incident.cause in _PASSING_ERRORS and len(streaks[-1]) < _STEADY
+            return cause in _SLOWNESS and now - (instant_or_none(last_seen) or 0.0) < _SHORTEST_QUIET
+        was_a_blip = cause in _PASSING_ERRORS and len(streaks[-1]) < _STEADY
         return (was_a_blip or len(streaks) > 1) and now - streaks[-1][-1] < _quiet_needed(runs, streaks)
 
 

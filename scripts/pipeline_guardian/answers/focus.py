@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 import networkx as nx
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from pipeline_guardian.answers.typed_names import nodes_called, unknown
 from pipeline_guardian.model.reports.diagnosis import Report
@@ -19,16 +19,17 @@ def focus(report: Report, *, incidents: Collection[str] = (), objects: Collectio
         raise unknown("incident", missing, set(ids.values()))
     every_node = dict.fromkeys(node.id for node in report.nodes)
     nodes = [node for name in objects for node in nodes_called(name, every_node)]
-    return _only(report, {ids[key] for key in incidents} | (_incidents_touching(report, nodes) if nodes else set()))
+    above = _upstream_of(report, nodes)
+    touching = {finding.incident for finding in report.findings if finding.node_id in above}
+    owed = [debt for debt in report.owed_backfills or () if not above.isdisjoint(debt.tables)]
+    return structs.replace(_only(report, {ids[key] for key in incidents} | touching), owed_backfills=owed or UNSET)
 
 
-def _incidents_touching(report: Report, nodes: list[str]) -> set[str]:
-    """Those with a finding on one of these objects, or upstream of it."""
+def _upstream_of(report: Report, nodes: list[str]) -> set[str]:
     upwards: nx.DiGraph[str] = nx.DiGraph()
     upwards.add_edges_from((edge.target, edge.source) for edge in report.edges)
     upwards.add_nodes_from(nodes)
-    above = {node for layer in nx.bfs_layers(upwards, nodes) for node in layer}
-    return {finding.incident for finding in report.findings if finding.node_id in above}
+    return {node for layer in nx.bfs_layers(upwards, nodes) for node in layer}
 
 
 def _only(report: Report, ids: set[str]) -> Report:

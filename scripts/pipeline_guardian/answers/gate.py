@@ -19,6 +19,8 @@ def judge(
     judged = (finding for finding in report.findings if finding.incident not in excused)
     if count := sum(is_at_least(finding.severity, fail_on) for finding in judged):
         return GateResult("failed", f"{count} of the findings are {fail_on} or worse.")
+    if report.owed_backfills and not only_new and is_at_least("high", fail_on):
+        return GateResult("failed", report.owed_backfills[0].summary)
     if report.collector_ingestion.partial and not allow_incomplete:
         return GateResult("not_established", next(iter(report.evidence_gaps), ""))
     return GateResult("passed")

@@ -9,9 +9,10 @@ from msgspec import structs
 from pipeline_guardian.answers.diagnose import AsOf, GivenSettings, readable_errors
 from pipeline_guardian.answers.examination import examine, read_evidence
 from pipeline_guardian.answers.pseudonyms import Pseudonyms
-from pipeline_guardian.answers.report import findings_on
+from pipeline_guardian.answers.report import analysis_of, findings_on
 from pipeline_guardian.answers.summaries import state_of
-from pipeline_guardian.answers.typed_names import nodes_called
+from pipeline_guardian.answers.trace.timeliness import judge_table
+from pipeline_guardian.answers.typed_names import one_called
 from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.evidence import EvidenceError
@@ -22,6 +23,7 @@ from pipeline_guardian.model.objects import (
     Object,
     Pipe,
     Runner,
+    Stored,
     Stream,
     Table,
     Task,
@@ -53,10 +55,9 @@ def inspect(
     found = _find_run(pipeline, key) if key else None
     if key and found is None:
         raise EvidenceError(f"no run in the evidence has the id {key!r}. Include QUERY_ID and RUN_ID in the history.")
-    nodes = [found[0].id] if found and names_a_run(name) else nodes_called(name, pipeline.rank)
-    if len(nodes) > 1:
-        raise EvidenceError(f"{name!r} fits {len(nodes)} objects, such as {', '.join(nodes[:3])}. Name one.")
-    subject = pipeline[nodes[0]]
+    subject = found[0] if found and names_a_run(name) else pipeline[one_called(name, pipeline.rank)]
+    analysis = analysis_of(facts)
+    is_a_table = isinstance(subject, Stored | View) and subject.deployed
     runs: tuple[Run | Load, ...] = history_of(subject).every_run
     inspection = Inspection(
         node_id=subject.id,
@@ -70,7 +71,8 @@ def inspect(
         queued_seconds=_percentiles(map(_queued, runs)),
         oldest_pending=_oldest_pending(subject, pipeline),
         state=state_of(subject),
-        findings=findings_on(subject, facts),
+        findings=findings_on(subject, analysis),
+        timeliness=judge_table(subject, facts, analysis.incidents, analysis.missed).timeliness if is_a_table else None,
         trace=_trace(pipeline, *found) if found else None,
     )
     return Pseudonyms(facts).apply(inspection)

@@ -46,9 +46,9 @@ class PreviousReport:
 
     def ended(self) -> list[EarlierIncident]:
         """Those with no finding left. Resolved takes evidence that the origin works, not only its absence."""
-        from pipeline_guardian.answers.verify.verification import Verifier
+        from pipeline_guardian.answers.verify.tester import InvariantTester
 
-        verifier = Verifier(self._report, self._facts)
+        verifier = InvariantTester(self._facts, self._report.collector_ingestion)
 
         def works(earlier: EarlierIncident) -> bool:
             return earlier.invariant is not None and verifier.test(earlier.invariant).result == "pass"

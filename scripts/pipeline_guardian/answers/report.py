@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from pipeline_guardian.answers.gaps import Gaps, all_gaps, dataset_subject
+from pipeline_guardian.answers.owners import owner_of
 from pipeline_guardian.answers.previous import PreviousReport
 from pipeline_guardian.answers.pseudonyms import Pseudonyms
 from pipeline_guardian.answers.summaries import node_entry, pipeline_entries
@@ -62,7 +63,7 @@ _LIMITATIONS = (
 )
 
 
-class _Analysis(NamedTuple):
+class Analysis(NamedTuple):
     findings: list[Finding]
     muted: list[MutedFinding]
     incidents: list[Incident]
@@ -71,17 +72,17 @@ class _Analysis(NamedTuple):
     recovery: list[PlannedStep]
 
 
-def _analyze(facts: Facts) -> _Analysis:
+def analysis_of(facts: Facts) -> Analysis:
     findings, muted = apply_mutes(facts.findings.all, facts)
     finder = ReasonFinder(findings, facts)
     incidents = find_incidents(findings, facts, finder.matcher)
     missed = MissedWindows(incidents, facts)
-    return _Analysis(findings, muted, incidents, finder, missed, plan_recovery(incidents, facts, finder, missed))
+    return Analysis(findings, muted, incidents, finder, missed, plan_recovery(incidents, facts, finder, missed))
 
 
 def build_report(facts: Facts, earlier_report: Report | None) -> Report:
     evidence, pipeline, every_edge = facts.evidence, facts.pipeline, facts.dormancy.whole.graph.edges
-    findings, muted, incidents, finder, missed, recovery = analysis = _analyze(facts)
+    findings, muted, incidents, finder, missed, recovery = analysis = analysis_of(facts)
     chains = Chains(pipeline, incidents)
     previous = PreviousReport(earlier_report, facts) if earlier_report else None
     entries = [_incident(incident, analysis, chains, previous, facts) for incident in incidents]
@@ -143,13 +144,13 @@ def build_script(report: Report, facts: Facts) -> str:
     if not report.incidents:
         return "-- No incident was found in this evidence, so there is nothing to run. That does not prove health.\n"
     first = report.incidents[0]
-    steps = [planned for planned in _analyze(facts).recovery if planned.incident.id == first.id]
+    steps = [planned for planned in analysis_of(facts).recovery if planned.incident.id == first.id]
     return fix_script(steps, first.title, facts)
 
 
-def findings_on(subject: Object, facts: Facts) -> list[FindingEntry]:
+def findings_on(subject: Object, analysis: Analysis) -> list[FindingEntry]:
     """The same entries that the whole report has for this object."""
-    return [entry for entry in _finding_entries(_analyze(facts)) if entry.node_id == subject.id]
+    return [entry for entry in _finding_entries(analysis) if entry.node_id == subject.id]
 
 
 def _changes_not_seen(incidents: list[Incident], finder: ReasonFinder, facts: Facts) -> list[Gap]:
@@ -166,7 +167,7 @@ def _changes_not_seen(incidents: list[Incident], finder: ReasonFinder, facts: Fa
     return [remark("Not supplied, so who changed what was not checked", remedy, dataset_subject("query_history"))]
 
 
-def _finding_entries(analysis: _Analysis) -> list[FindingEntry]:
+def _finding_entries(analysis: Analysis) -> list[FindingEntry]:
     checks: dict[object, str] = {}
     for planned in analysis.recovery:
         if planned.step.phase <= Phase.CHECK:
@@ -191,7 +192,7 @@ def _verdict(incidents: list[Incident]) -> Verdict:
 
 
 def _incident(
-    incident: Incident, analysis: _Analysis, chains: Chains, previous: PreviousReport | None, facts: Facts
+    incident: Incident, analysis: Analysis, chains: Chains, previous: PreviousReport | None, facts: Facts
 ) -> IncidentEntry:
     finder, missed = analysis.finder, analysis.missed
     origin, deadline = incident.origin, incident.deadline(facts.now)
@@ -204,7 +205,7 @@ def _incident(
         confidence=origin.signal.confidence,
         onset=iso_or_none(incident.onset),
         deadline=iso_or_none(deadline.at if deadline else None),
-        owner=facts.settings.about(origin.subject.id).owner or (model.owner if model else None) or origin.subject.owner,
+        owner=owner_of(origin.subject, facts),
         findings=[finding_id(finding) for finding in incident.findings],
         affected_count=incident.affected.count,
         affected=incident.affected.objects,

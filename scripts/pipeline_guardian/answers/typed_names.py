@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pipeline_guardian.model.evidence import EvidenceError
 from pipeline_guardian.model.settings import matches
 
-_SUGGESTIONS = 3
+_SUGGESTIONS, _CANDIDATES = 3, 8
 
 
 def unknown(what: str, typed: str, names: Collection[str]) -> EvidenceError:
@@ -20,9 +20,24 @@ def unknown(what: str, typed: str, names: Collection[str]) -> EvidenceError:
     return EvidenceError(f"there is no {what} called {typed!r}.{hint}")
 
 
-def nodes_called(typed: str, nodes: Collection[str]) -> list[str]:
+def nodes_alike(typed: str, nodes: Collection[str]) -> list[str]:
+    """As SQL would read it, or else in any letter case."""
     found = [typed] if typed in nodes else [node for node in nodes if matches(typed, node)]
-    found = found or [node for node in nodes if f".{node}".upper().replace('"', "").endswith(f".{typed.upper()}")]
-    if not found:
-        raise unknown("object", typed, nodes)
-    return found
+    ending = f".{typed.upper()}".replace('"', "")
+    return found or [
+        node for node in nodes if f".{node}".upper().replace('"', "").removesuffix("#TABLE").endswith(ending)
+    ]
+
+
+def nodes_called(typed: str, nodes: Collection[str], what: str = "object") -> list[str]:
+    if found := nodes_alike(typed, nodes):
+        return found
+    raise unknown(what, typed, nodes)
+
+
+def one_called(typed: str, nodes: Collection[str], what: str = "object") -> str:
+    first, *others = found = sorted(nodes_called(typed, nodes, what))
+    if others:
+        more = f" and {len(found) - _CANDIDATES} more" if len(found) > _CANDIDATES else ""
+        raise EvidenceError(f"{typed!r} fits {len(found)} objects: {', '.join(found[:_CANDIDATES])}{more}. Name one.")
+    return first

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from pipeline_guardian.collect.explaining.explainer import Explainer
+from pipeline_guardian.collect.explaining.outside_lineage import fetch_latest_writes
 from pipeline_guardian.collect.fetch import inventory
 from pipeline_guardian.collect.fetch.gathered import Gathered, Jobs, attempt, row_name, subject_of
+from pipeline_guardian.collect.fetch.increment import Increment
 from pipeline_guardian.collect.fetch.state import StateFetcher
 from pipeline_guardian.collect.scope import Scope, Selection, not_found, select
 from pipeline_guardian.collect.session.faults import ConnectionLost, Problem
@@ -31,6 +33,7 @@ _KINDS: dict[str, type[Object]] = {
     "dynamic_tables": DynamicTable,
     "dynamic_table_graph_history": DynamicTable,
     "views": View,
+    "tables": Table,
     "alerts": Alert,
 }
 # Procedures that call procedures, and views on views in other databases, are followed this deep.
@@ -45,6 +48,9 @@ class Collector:
         self._databases: set[Name] = set()
         self._scoped = False
         self.datasets: dict[str, Gathered] = {}
+        self.increment = Increment()
+        # The ids of the objects that it is about.
+        self.subjects: list[str] = []
         # Why collection ended early, if it did.
         self.stopped: str | None = None
         session = gate.read_session()
@@ -61,6 +67,7 @@ class Collector:
             chosen = self._follow_references()
             self._check_named_objects(chosen.pipeline)
             self._narrow(chosen)
+            self.subjects, self.increment = [obj.id for obj in chosen.objects], self.increment.covering(chosen.objects)
             self._fetch_state(chosen)
             self._check_visibility(chosen)
             self._explain(find_follow_ups(self))
@@ -130,6 +137,8 @@ class Collector:
         jobs: Jobs = {name: partial(self._listed_in, name, [()]) for name in kinds}
         jobs["views"] = partial(self._listed_in, "views", self._first_view_containers())
         jobs["alerts"] = lambda: self._listed_in("alerts", [()]).as_best_effort()
+        if self.scope.only_upstream:  # the table may be one that only an outside tool knows
+            jobs["tables"] = partial(self._listed_in, "tables", [()])
         self._gather({**jobs, "dynamic_table_graph_history": partial(attempt, self.gate, DYNAMIC_GRAPH)})
         # They are a preview feature, so only an account that shows signs of them is asked.
         roots = filter(inventory.is_root_of_a_graph_object, self.datasets["tasks"].rows)
@@ -152,11 +161,15 @@ class Collector:
             bodies = {node: body for node, body in pipeline.bodies.items() if isinstance(pipeline[node], Task)}
             calls = {name for body in bodies.values() for name in body.hidden_calls if len(name) == 3} - asked
             databases = set() if () in viewed else {name[:1] for name in chosen.names(Table)} - viewed
-            if not calls and not databases:
+            outside = _not_filled_inside(chosen) - asked if self.scope.only_upstream else set()
+            if outside:
+                self._gather({"query_history": partial(fetch_latest_writes, self.gate, outside, self.now)})
+                asked |= outside
+            elif not calls and not databases:
                 hidden = {pipeline[node].name for node, body in bodies.items() if not body.visible}
                 if not hidden or "access_history" in self.datasets:
                     break
-                self._gather({"access_history": partial(inventory.fetch_accesses, self.gate, hidden, self.now)})
+                self._gather({"access_history": partial(self._accesses, hidden)})
                 continue
             jobs: Jobs = {"procedures": partial(inventory.fetch_procedures, self.gate, calls)} if calls else {}
             self._gather(jobs | ({"views": partial(self._listed_in, "views", databases)} if databases else {}))
@@ -164,6 +177,11 @@ class Collector:
         self.datasets.setdefault("procedures", Gathered())
         self.datasets.setdefault("access_history", Gathered())
         return chosen
+
+    def _accesses(self, tasks: set[Name]) -> Gathered:
+        known = self.increment.last.objects if self.increment.last else ()
+        kept = self.increment.unchanged("access_history") if set(map(printed, tasks)).issubset(known) else None
+        return kept or inventory.fetch_accesses(self.gate, tasks, self.now)
 
     def _check_named_objects(self, pipeline: Pipeline) -> None:
         has_problems = any(gathered.problems for name, gathered in self.datasets.items() if name != "alerts")
@@ -183,7 +201,9 @@ class Collector:
         self._scoped = True
 
     def _fetch_state(self, chosen: Selection) -> None:
-        state = StateFetcher(self.gate, self.scope, chosen, self.window, self.now, self.datasets, self._listed_in)
+        state = StateFetcher(
+            self.gate, self.scope, chosen, self.window, self.now, self.datasets, self._listed_in, self.increment
+        )
         replicas = state.replicas(self._account)
         if replicas.rows or replicas.problems:
             self.datasets["replica_databases"] = replicas
@@ -192,6 +212,7 @@ class Collector:
         self._gather({"table_details": partial(state.table_details, self._databases)})
         self.datasets["channels"] = state.channels()
         self._gather(state.table_jobs() | state.channel_and_alert_jobs())
+        self.datasets |= state.monitors()
 
     def _check_visibility(self, chosen: Selection) -> None:
         """SHOW leaves out what the role cannot see, so a scope with nothing in it proves nothing."""
@@ -204,3 +225,10 @@ class Collector:
                 shortfall = f"this role sees no task, stream, pipe or dynamic table in {place}"
                 remedy = "run pipeline-guardian doctor, which names the grants"
                 self.datasets["tasks"].problems.append(Problem(INVENTORIES["tasks"], None, shortfall, remedy))
+
+
+def _not_filled_inside(chosen: Selection) -> set[Name]:
+    jobs_of = partial(chosen.pipeline.before, kind=Object)
+    return {
+        table.name for table in chosen.all(Table) if not any(isinstance(job, Task | Pipe) for job in jobs_of(table))
+    }

@@ -7,7 +7,7 @@ from pipeline_guardian.collect.statements import INVENTORIES
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.sql.quoting import identifier, literal
 
-_ROLE = "PIPELINE_GUARDIAN"
+ROLE = "PIPELINE_GUARDIAN"
 # By dataset: the privilege, and the kinds of object that it is granted on.
 _ON_OBJECTS = {
     "schemas": ("USAGE", ("SCHEMAS",)),
@@ -53,11 +53,11 @@ END;
     return f"EXECUTE IMMEDIATE {literal(block) if '$$' in block else f'$${block}$$'};"
 
 
-def grants(scope: Scope, warehouse: Name | None) -> Iterator[str]:
-    to = f"TO ROLE {_ROLE};"
+def grants(scope: Scope, warehouse: Name | None, user: str = "<user>") -> Iterator[str]:
+    to = f"TO ROLE {ROLE};"
     yield "-- For an administrator to review and run. Replace whatever is in <angle brackets>."
-    yield f"CREATE ROLE IF NOT EXISTS {_ROLE};"
-    yield f"GRANT ROLE {_ROLE} TO USER <user>;"
+    yield f"CREATE ROLE IF NOT EXISTS {ROLE};"
+    yield f"GRANT ROLE {ROLE} TO USER {user};"
     yield f"GRANT USAGE ON WAREHOUSE {identifier(warehouse) if warehouse else '<warehouse>'} {to}"
     yield f"GRANT MONITOR EXECUTION ON ACCOUNT {to}"
     yield "-- Each database that feeds these needs the same grants: add a --database for it."
@@ -65,7 +65,7 @@ def grants(scope: Scope, warehouse: Name | None) -> Iterator[str]:
     for database in [identifier((name,)) for name in sorted(names)] or ["<database>"]:
         yield f"GRANT USAGE ON DATABASE {database} {to}"
         for dataset in (*_ON_OBJECTS, "pipes"):
-            yield from grants_to_see(dataset, database, _ROLE)
+            yield from grants_to_see(dataset, database, ROLE)
     yield "-- A schema's own future grants on a kind of object, to any role, override the database's. Look with"
     yield "-- SHOW FUTURE GRANTS IN SCHEMA <schema>, and repeat those FUTURE grants IN SCHEMA there."
     yield "-- For each TASK GRAPH object, if there are any:"

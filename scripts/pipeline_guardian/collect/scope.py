@@ -14,6 +14,7 @@ from pipeline_guardian.graph.links import EdgeRole
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model.names import Name, printed
 from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Stream, Table, Task, View, of_its_kind
+from pipeline_guardian.model.settings import is_excluded
 from pipeline_guardian.model.times import DAY, Instant, Seconds
 
 T = TypeVar("T", bound=Object)
@@ -23,6 +24,10 @@ class Scope(Struct, frozen=True):
     # Databases and schemas. With none and no objects, the scope is the account.
     containers: tuple[Name, ...] = ()
     objects: tuple[Name, ...] = ()
+    # Without what the named objects feed.
+    only_upstream: bool = False
+    # Databases and schemas, of which only what the others need is collected.
+    excluded: tuple[Name, ...] = ()
     # The history starts at `start`, or else this long before its end.
     length: Seconds = 7 * DAY
     start: Instant | None = None
@@ -37,7 +42,8 @@ class Scope(Struct, frozen=True):
         return not self.containers and not self.objects
 
     def contains(self, name: Name) -> bool:
-        return self.whole_account or any(name[: len(container)] == container for container in self.containers)
+        is_inside = self.whole_account or any(name[: len(container)] == container for container in self.containers)
+        return is_inside and not is_excluded(name, self.excluded)
 
     def asks_by_name(self, name: Name) -> bool:
         return any(name[-len(asked) :] == asked for asked in self.objects)
@@ -82,7 +88,10 @@ def select(pipeline: Pipeline, scope: Scope) -> Selection:
     moving = [obj.id for obj in inside if not isinstance(obj, Table | View)]
     # Of the views, only those that a pipeline feeds or reads matter.
     fed = [node for node in pipeline.downstream(moving) if scope.contains(pipeline[node].name)]
-    seeds = ((pipeline[node], None) for node in (*moving, *fed, *pipeline.downstream(named)))
+    seeds = (
+        (pipeline[node], None)
+        for node in (*moving, *fed, *(named if scope.only_upstream else pipeline.downstream(named)))
+    )
     needed = pipeline.spread(seeds, partial(_needed_to_judge, pipeline))
     return Selection(pipeline, [pipeline[node] for node in needed])
 

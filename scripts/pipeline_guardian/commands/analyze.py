@@ -16,6 +16,7 @@ from pipeline_guardian.commands.shared.request import (
     add_evidence_arguments,
     request_of,
 )
+from pipeline_guardian.model.reports.diagnosis import Report
 from pipeline_guardian.model.reports.fields import SEVERITIES
 
 FORMATS = (
@@ -48,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _add_schedule_arguments(parser: ArgumentParser) -> None:
     schedule = parser.add_argument_group("on a schedule")
     memory = schedule.add_mutually_exclusive_group()
-    memory.add_argument("--state", metavar="PATH", help="a file in which each run remembers its report for the next")
+    memory.add_argument("--state", metavar="PATH", help="a file in which each run remembers what the next needs")
     memory.add_argument("--previous", metavar="REPORT", help="mark incidents new, ongoing or resolved against it")
     schedule.add_argument("--only-new", action="store_true", help="with either, fail only on what is new or worse")
     schedule.add_argument(
@@ -59,7 +60,7 @@ def _add_schedule_arguments(parser: ArgumentParser) -> None:
         help="post what is new, worse or resolved, to $SLACK_WEBHOOK_URL or with $PAGERDUTY_ROUTING_KEY; repeatable",
     )
     schedule.add_argument(
-        "--notify-on", choices=SEVERITIES, default="medium", help="the least severity to post; default: %(default)s"
+        "--notify-on", choices=SEVERITIES, help="the least to post; default: medium for Slack, high for PagerDuty"
     )
 
 
@@ -74,22 +75,27 @@ def run(arguments: Namespace) -> Iterator[Output]:
     if arguments.format == "sql":
         yield from _script(arguments, objects)
         return
-    if arguments.state or arguments.notify:
-        from pipeline_guardian.commands.shared.scheduled import ScheduledCheck
+    if not arguments.state and not arguments.notify:
+        report = focus(request_of(arguments).report(previous), incidents=arguments.incident, objects=objects)
+        yield from _shown(report, arguments)
+        yield gate(report, arguments, only_new=arguments.only_new)
+        return
+    from pipeline_guardian.commands.shared.scheduled import ScheduledCheck
 
-        scheduled = ScheduledCheck(arguments)
-        report = scheduled.run(objects)
-        is_established = scheduled.is_all_delivered and not (scheduled.too_old and arguments.fail_on)
+    scheduled = ScheduledCheck(arguments)
+    with scheduled.run(objects) as report:
         if scheduled.too_old:
             note(scheduled.too_old)
-    else:
-        report = focus(request_of(arguments).report(previous), incidents=arguments.incident, objects=objects)
-        is_established = True
+        yield from _shown(report, arguments)
+        code = gate(report, arguments, only_new=arguments.only_new)
+    is_established = scheduled.is_all_delivered and not (scheduled.too_old and arguments.fail_on)
+    yield Exit.NOT_ESTABLISHED if code is Exit.OK and not is_established else code
+
+
+def _shown(report: Report, arguments: Namespace) -> Iterator[Output]:
     yield formatted(report, arguments)
     if arguments.format == "text" and any(step.runbook for step in report.ordered_recovery):
         note("--format sql prints an incident's whole fix as one script to run.")
-    code = gate(report, arguments, only_new=arguments.only_new)
-    yield Exit.NOT_ESTABLISHED if code is Exit.OK and not is_established else code
 
 
 def _script(arguments: Namespace, objects: list[str]) -> Iterator[Output]:

@@ -10,7 +10,19 @@ Each is the module of its name beside this one, and has:
 from importlib import import_module
 from types import ModuleType
 
-COMMANDS = ("collect", "analyze", "impact", "verify", "status", "inspect", "explain", "doctor")
+COMMANDS = (
+    "trace",
+    "analyze",
+    "collect",
+    "impact",
+    "verify",
+    "status",
+    "inspect",
+    "history",
+    "init",
+    "explain",
+    "doctor",
+)
 
 
 def load_command(name: str) -> ModuleType:

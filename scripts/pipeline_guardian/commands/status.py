@@ -43,6 +43,7 @@ def run(arguments: Namespace) -> Iterator[Output]:
     if not arguments.connection or arguments.paths or arguments.input:
         raise CommandError("--watch reads a live account. Give -c NAME, and no files.")
     wait, settings, live = max(arguments.interval, _SHORTEST_WAIT), settings_of(arguments), live_account(arguments)
+    live = live.within(settings)
     with live.logged_in() as account:
         while True:
             gc.collect()  # this loop runs for hours, with automatic collection off

@@ -55,7 +55,7 @@ def read_documents(documents: list[Document], as_of: object, settings: Settings)
     objects = _objects(intake)
     typed, typed_edges = read_snapshots(documents, intake)
     procedures, stage_urls = tuple(read_procedures(intake)), read_stage_urls(intake)
-    coverage, activity = coverage_of(intake.parts), _activity(intake)
+    coverage, activity = coverage_of(intake.parts), _activity(intake, now)
     sources = {document.head.label("evidence_source") or document.form for document in documents}
     evidence = Evidence(
         now=now,
@@ -139,7 +139,7 @@ def _only_declared(kind: type[ObjectT], intake: Intake) -> list[ObjectT]:
     return _with_declared_readers(kind, empty, intake)
 
 
-def _activity(intake: Intake) -> Activity:
+def _activity(intake: Intake, now: Instant | None) -> Activity:
     grants, grant_events = read_grants(intake)
     sizes, warehouse_events = read_warehouse_events(intake)
     return Activity(
@@ -147,7 +147,7 @@ def _activity(intake: Intake) -> Activity:
         events=(*definition_events(intake), *version_events(intake), *grant_events, *warehouse_events),
         grants=grants,
         warehouses=read_warehouses(intake),
-        monitors=read_monitors(intake),
+        monitors=read_monitors(intake, now),
         sizes=sizes,
         lock_waits=read_lock_waits(intake),
         columns=current_columns(intake),

@@ -167,6 +167,9 @@ class Comparison:
         settled = min(self._source.through, self._output.through) - HOUR
         writes, totals = [hour for hour in self._writes if hour <= settled], _Totals(amounts)
         sent = [self._sent.within(earlier, later) for earlier, later in pairwise(writes)]
+        if limit < 1:  # a source that is loaded again from its start has no more new rows than usual
+            most = max(_without_a_one_off(sent, float), default=0)
+            sent = [rows if rows <= most else round(median(sent)) for rows in sent]
         got = [amounts.get(hour, 0) for hour in writes[1:]]
         usual_share = _usual_share(sent, got)
         if not usual_share or not self._is_steady:

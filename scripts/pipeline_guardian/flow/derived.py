@@ -1,10 +1,11 @@
 """What follows from the graph alone. Each is worked out once, on first use."""
 
+from collections import defaultdict
 from functools import cached_property
 
 from pipeline_guardian.evidence.privacy.labels import shortened
 from pipeline_guardian.flow.history_coverage import TaskCoverage
-from pipeline_guardian.flow.liveness import delivery_intervals, feeding_live_objects
+from pipeline_guardian.flow.liveness import delivery_intervals, feeding_live_objects, is_live
 from pipeline_guardian.flow.meters import Meters
 from pipeline_guardian.flow.shortfall import Shortfall, find_shortfall
 from pipeline_guardian.flow.steps import Steps
@@ -21,7 +22,7 @@ from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.evidence import Evidence
 from pipeline_guardian.model.history import Run
 from pipeline_guardian.model.names import Name, printed
-from pipeline_guardian.model.objects import DynamicTable, Kind, Object, Pipe, Task
+from pipeline_guardian.model.objects import DynamicTable, Kind, Object, Pipe, Runner, Task
 from pipeline_guardian.model.projects import Refusal
 from pipeline_guardian.model.times import Instant, Seconds, latest
 
@@ -96,7 +97,7 @@ class Derived:
 
     @cached_property
     def meters(self) -> Meters:
-        return Meters(self.pipeline)
+        return Meters(self.pipeline, self.evidence.earlier_totals)
 
     @cached_property
     def steps(self) -> Steps:
@@ -160,6 +161,17 @@ class Derived:
     @cached_property
     def sibling_pipes(self) -> dict[str, Pipe]:
         return sibling_pipes(self.pipeline, self.evidence.stage_urls)
+
+    @cached_property
+    def under_monitors(self) -> dict[str, list[Runner]]:
+        """By resource monitor, the tasks and dynamic tables that run on its warehouses, upstream first."""
+        activity = self.evidence.activity
+        found: dict[str, list[Runner]] = defaultdict(list)
+        for runner in map(self.pipeline.__getitem__, self.pipeline.rank if activity.monitors else ()):
+            if isinstance(runner, Task | DynamicTable) and runner.warehouse and is_live(runner, self.pipeline):
+                for name in activity.monitors.keys() & activity.monitors_over(runner.warehouse):
+                    found[name].append(runner)
+        return dict(sorted(found.items()))
 
     @cached_property
     def task_coverage(self) -> TaskCoverage:

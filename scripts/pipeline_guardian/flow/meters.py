@@ -12,7 +12,7 @@ from typing import NamedTuple, assert_never
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.statement_log import WRITES, Logged
 from pipeline_guardian.model import thresholds
-from pipeline_guardian.model.history import History, LoadHistory, Outcome, RowChanges
+from pipeline_guardian.model.history import History, LoadHistory, Outcome, RowChanges, Totals
 from pipeline_guardian.model.objects import (
     Alert,
     DynamicTable,
@@ -62,9 +62,9 @@ class Arrival(NamedTuple):
 
 
 class Meters:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, earlier: Mapping[str, Totals]) -> None:
         self._pipeline, self._statements = pipeline, pipeline.statements
-        self._of = cache(lambda node: self._measure(pipeline[node]))
+        self._of = cache(lambda node: _continued(earlier.get(node), self._measure(pipeline[node])))
         self._without_rebuilds = cache(lambda node: self._level(pipeline[node]))
 
     def of(self, subject: Object) -> Meter | None:
@@ -228,6 +228,19 @@ def _meter(
 ) -> Meter:
     rows = dict(sorted(rows.items()))
     return Meter(rows, added, since or min(rows, default=0.0), through or max(rows, default=0.0))
+
+
+def _continued(earlier: Totals | None, meter: Meter | None) -> Meter | None:
+    """Only if no time lies between the two, since that would read as hours with no rows."""
+    if earlier is None or meter is None or not earlier.since < meter.since <= earlier.through <= meter.through:
+        return meter
+    # The evidence's own first hour may lack its beginning.
+    hours = [(float(hour), counts) for hour, *counts in earlier.hours if hour <= meter.since]
+    rows, added, removed = (
+        {**later, **{hour: max(counts[place], later.get(hour, 0)) for hour, counts in hours if counts[place]}}
+        for place, later in enumerate((meter.rows, meter.added, meter.removed))
+    )
+    return _meter(rows, added, earlier.since, meter.through)._replace(removed=removed)
 
 
 def _by_changes(hours: Sequence[RowChanges], since: Instant | None, through: Instant | None) -> Meter:

@@ -84,7 +84,7 @@ def clock_gaps(task: Task, clock: ClockFilter, derived: Derived) -> list[ClockGa
         limit = gap.last_good and must_succeed_by(clock, gap.last_good, root.schedule)
         due = tick_after(root.schedule, gap.last_good) if root.schedule and gap.last_good else None
         missed_a_tick = due is None or due + thresholds.LATE_RUN < gap.next_good
-        is_too_late = gap.next_good > limit if limit else missed_a_tick
+        is_too_late = missed_a_tick and (not limit or gap.next_good > limit)
         if gap.last_good is None and clock.width is not None:
             first = task.history.failures.sample[0].began
             is_too_late = gap.next_good > (must_succeed_by(clock, first, root.schedule) or 0.0) - _interval(root, first)

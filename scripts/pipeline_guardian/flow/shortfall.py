@@ -49,6 +49,16 @@ def find_shortfall(by_hour: Mapping[Instant, int], through: Instant, drop: float
     return cliff if cliff and not _is_over(Baseline(rows, start, Side.FEWER), sqrt(share)) else None
 
 
+def missed_delivery(by_hour: Mapping[Instant, int], through: Instant) -> Shortfall | None:
+    """Half a usual day's rows have not come. By itself, that may be chance."""
+    rows = Hours.of(by_hour, through)
+    if rows is None or not HOURS_A_DAY <= (start := rows.silent_since) < rows.end - 1:
+        return None
+    baseline = Baseline(rows, start, Side.FEWER)
+    is_missed = 2 * baseline.expected() >= rows.total(0, start) * HOURS_A_DAY / start
+    return Shortfall((rows.first + baseline.first_due()) * HOUR, 0, baseline.expected(), False) if is_missed else None
+
+
 def find_spike(by_hour: Mapping[Instant, int], through: Instant) -> Spike | None:
     """Only a sudden rise counts, so its first two days must be unlikely by themselves."""
     if (rows := Hours.of(by_hour, through)) is None or rows.end <= 2 * HOURS_A_WEEK:
@@ -122,8 +132,18 @@ def _chance(baseline: Baseline, stop: int) -> float:
             # However even its past, one hiccup can cost two deliveries, and one day can be a holiday or a sale.
             is_one_event = baseline.side is Side.MORE or baseline.may_be_a_holiday(begin, end)
             events = 1 if is_one_event else max(deliveries.usual(begin, end) - 1, 1)
+            events += _is_cut_short(baseline, begin, end)
             chances.append(max(chance, thresholds.ODD_EVENT**events))
     return prod(chances)
+
+
+def _is_cut_short(baseline: Baseline, begin: int, end: int) -> bool:
+    """A holiday leaves out a day's one batch, or thins it. It seldom leaves a sliver, where no day ever slumped."""
+    rows = baseline.of_rows
+    most = thresholds.SLIVER * rows.usual(begin, end)
+    is_a_sliver = 0 < baseline.rows.total(begin, end) <= most and most >= thresholds.FEW_ROWS
+    is_one_batch = baseline.rows.active.total(begin, end) == 1 and baseline.hours is baseline.rows
+    return is_a_sliver and is_one_batch and not rows.has_slumped()
 
 
 def _chance_of_a_day(baseline: Baseline, begin: int, end: int) -> float:

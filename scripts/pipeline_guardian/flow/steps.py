@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline_guardian.flow.comparison import Comparison, Difference
 from pipeline_guardian.flow.meters import Meter, Meters
-from pipeline_guardian.flow.shortfall import find_shortfall
+from pipeline_guardian.flow.shortfall import find_shortfall, missed_delivery
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.objects import DynamicTable, Object, Stored, Task
@@ -90,11 +90,15 @@ class Steps:
     def _with_nothing_to_read(self, output: Meter, inputs: Mapping[str, Meter]) -> Difference | None:
         """It has stopped, and its rows cannot have come from what it reads now. So it read something else before."""
         first, last = min(output.rows), max(output.rows)
+        reads_a_copy = False
         for node, meter in inputs.items():
             made = [entry.at for entry in self._pipeline.statements.on(self._pipeline[node], "CREATE", "REPLACE")]
             is_a_late_copy = len(made) == 1 and made[0] > (first + last) / 2 and len(meter.rows) <= 1
             if not is_a_late_copy and (meter.since > first or any(first <= hour <= last for hour in meter.rows)):
                 return None
+            reads_a_copy |= is_a_late_copy
+        # With a copy that nothing fills as the reason, one missed delivery is enough.
         shortfall = find_shortfall(output.rows, output.through, 0.9)
+        shortfall = shortfall or (missed_delivery(output.rows, output.through) if reads_a_copy else None)
         has_stopped = shortfall and not shortfall.got
         return Difference(last, shortfall.onset, None, 0, 0, shortfall.expected) if shortfall and has_stopped else None

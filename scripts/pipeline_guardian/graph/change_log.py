@@ -102,7 +102,7 @@ class ChangeLog:
             return None
         # A task's version is dated when its graph is resumed.
         listed = self._listed_versions.get((event.change.domain, event.change.name), ())
-        soon = (other for other in listed if event.at - _SAME_MOMENT <= other.at <= event.at + HOUR)
+        soon = (other for other in listed if other.at - HOUR <= event.at <= (other.until or other.at) + _SAME_MOMENT)
         version = next(soon, event)
         pair = (version.earlier_text, version.text) if version.earlier_text and version.text else None
         # A receipt masks a procedure's whole body in a statement, and only its values in a listing.
@@ -111,7 +111,7 @@ class ChangeLog:
 
     def ended(self, event: Event) -> Instant:
         """A statement takes effect when it ends."""
-        return self._ends.get(event, event.at)
+        return self._ends.get(event, event.until or event.at)
 
     def events(self) -> Iterator[Event]:
         """Those of each object come oldest first."""

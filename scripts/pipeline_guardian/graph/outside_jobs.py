@@ -45,3 +45,8 @@ def _with_their_staging(queries: list[Query], log: StatementLog) -> Iterator[Sta
             yield statement
             built = (log.builder_of_a_temporary(name) for name in statement.reads)
             queries += [other for other in built if other and other not in queries][: _MOST_STEPS - len(queries)]
+
+
+def with_its_staging_name(table: Name) -> tuple[Name, Name]:
+    """dbt fills an incremental model from a temporary relation of this name."""
+    return table, (*table[:-1], f"{table[-1]}__DBT_TMP")

@@ -40,11 +40,8 @@ def uses_of(
     integrations = filter(None, map(activity.stage_integrations.get, stages))
     uses += (Use(Relation.LOADS_WITH, Domain.INTEGRATION, (name,)) for name in integrations)
     if isinstance(subject, Runner) and subject.warehouse:
-        warehouse = activity.warehouses.get(subject.warehouse)
-        monitors = [name for name, monitor in activity.monitors.items() if monitor.covers_the_account]
-        monitors += [warehouse.monitor] if warehouse and warehouse.monitor else []
         uses.append(Use(Relation.RUNS_ON, Domain.WAREHOUSE, (subject.warehouse,)))
-        uses += (Use(Relation.RUNS_ON, Domain.MONITOR, (name,)) for name in monitors)
+        uses += (Use(Relation.RUNS_ON, Domain.MONITOR, (name,)) for name in activity.monitors_over(subject.warehouse))
     return list(dict.fromkeys(uses))
 
 

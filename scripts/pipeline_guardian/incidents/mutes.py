@@ -2,9 +2,10 @@
 
 from pipeline_guardian.incidents.grouping import finding_id
 from pipeline_guardian.model.evidence import remark
-from pipeline_guardian.model.findings import Finding
-from pipeline_guardian.model.reports.diagnosis import MutedFinding
-from pipeline_guardian.model.settings import matches
+from pipeline_guardian.model.findings import Finding, Trait
+from pipeline_guardian.model.objects import Object
+from pipeline_guardian.model.reports.diagnosis import EXCLUDED, MutedFinding
+from pipeline_guardian.model.settings import is_excluded, matches
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.rules.engine.facts import Facts
 
@@ -14,7 +15,11 @@ _UNDATED = remark("The evidence has no time to judge a mute by, so it was not ap
 
 def apply_mutes(findings: list[Finding], facts: Facts) -> tuple[list[Finding], list[MutedFinding]]:
     kept, muted = [], []
+    excluded = _excluded(facts)
     for finding in findings:
+        if finding.subject.id in excluded and Trait.IS_ABOUT_THE_DORMANT not in finding.traits:
+            muted.append(_entry(finding, EXCLUDED, None))
+            continue
         ignore = facts.evidence.ignores.get(finding.signal.place) if finding.signal.place else None
         if ignore and finding.code in ignore.codes:
             muted.append(_entry(finding, ignore.reason, None))
@@ -28,6 +33,15 @@ def apply_mutes(findings: list[Finding], facts: Facts) -> tuple[list[Finding], l
         if fitting:
             facts.gaps.append((_UNDATED if facts.now is None else _EXPIRED)._replace(subject=finding.subject.id))
     return kept, muted
+
+
+def _excluded(facts: Facts) -> set[str]:
+    """What feeds or starts an object that is not excluded still counts."""
+    objects, containers = facts.pipeline.all(Object), facts.settings.excluded
+    named = {obj.id for obj in objects if is_excluded(obj.name, containers)} if containers else set()
+    return (
+        named.difference(facts.pipeline.upstream(obj.id for obj in objects if obj.id not in named)) if named else named
+    )
 
 
 def _entry(finding: Finding, reason: str, expires: str | None) -> MutedFinding:

@@ -62,6 +62,11 @@ class Monitor(NamedTuple):
     quota: float | None
     used: float | None
     covers_the_account: bool
+    # The credits at which it suspends its warehouses. None if it only notifies.
+    limit: float | None = None
+    # When its credits were last reset, and when they next will be.
+    reset_at: Instant | None = None
+    resets_at: Instant | None = None
 
 
 class SizeSeen(NamedTuple):
@@ -89,3 +94,7 @@ class Activity(Struct, frozen=True):
     # Each table's columns as they are now.
     columns: Mapping[Name, frozenset[str]] = field(default_factory=dict)
     stage_integrations: Mapping[Name, str] = field(default_factory=dict)
+
+    def monitors_over(self, warehouse: str) -> list[str]:
+        own = self.warehouses[warehouse].monitor if warehouse in self.warehouses else None
+        return [*(name for name, monitor in self.monitors.items() if monitor.covers_the_account), *filter(None, [own])]

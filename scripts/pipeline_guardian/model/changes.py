@@ -149,6 +149,8 @@ class Event(NamedTuple):
     earlier_text: str | None = None
     # How many rows it changed.
     rows: int | None = None
+    # It was made at some time between `at` and this.
+    until: Instant | None = None
 
 
 WAREHOUSE_SIZES = (

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 
 from pipeline_guardian.model.activity import Activity
+from pipeline_guardian.model.history import Totals
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.objects import Object, Procedure
 from pipeline_guardian.model.projects import Ignore, Place, Refusal
@@ -87,6 +88,8 @@ class Evidence(Struct, frozen=True):
     secrets_in: tuple[str, ...] = ()
     # `now` was stated, and is not just the latest activity.
     is_dated: bool = False
+    # By node, the hourly totals that a scheduled check has kept from earlier evidence.
+    earlier_totals: Mapping[str, Totals] = field(default_factory=dict)
 
     @property
     def is_masked(self) -> bool:

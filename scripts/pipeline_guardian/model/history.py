@@ -191,3 +191,12 @@ class Volume(NamedTuple):
     hours: tuple[RowChanges, ...] = ()
     since: Instant | None = None
     through: Instant | None = None
+
+
+class Totals(Struct, frozen=True):
+    """An object's rows by the hour. Between `since` and `through`, an hour that is not listed had none."""
+
+    since: Instant
+    through: Instant
+    # Each is an hour's start, and its rows written, added and removed.
+    hours: list[tuple[int, ...]]

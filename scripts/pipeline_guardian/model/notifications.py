@@ -8,6 +8,7 @@ from pipeline_guardian.model.reports.diagnosis import InvariantEntry, Report
 from pipeline_guardian.model.reports.fields import SeverityName
 
 Service = Literal["slack", "pagerduty"]
+News = Literal["new", "worse", "due", "resolved"]
 
 
 class Receiver(Struct, frozen=True):
@@ -20,7 +21,7 @@ class Message(Struct, kw_only=True):
     """The same for every service."""
 
     key: str
-    news: Literal["new", "worse", "resolved"]
+    news: News
     severity: SeverityName
     title: str
     # Each follows its label, such as "Change" or "First step".
@@ -40,9 +41,12 @@ class Announced(Struct, kw_only=True):
     # What shows that the origin works again.
     invariant: InvariantEntry | None
     last_seen: str | None
-    needs_a_backfill: bool = False
     # The key of the summary that stood in for its own message.
     summary: str | None = None
+    # False once its origin works, while it stays open for its backfill.
+    is_down: bool = True
+    # The seconds that were left until its deadline, when its last message was written.
+    time_left: float | None = None
 
 
 class ReceiverState(Struct, kw_only=True):
@@ -54,6 +58,8 @@ class ReceiverState(Struct, kw_only=True):
 
 
 class State(Struct, kw_only=True):
+    """It was the whole file in version 1, which was JSON."""
+
     state_version: Literal["1"] = "1"
     report: Report | None = None
     # When a check first got evidence of that report's time, in seconds since 1970.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import count, islice, pairwise
 from statistics import median
 from zoneinfo import ZoneInfo
@@ -10,7 +11,7 @@ from cronsim import CronSim, CronSimError
 from msgspec import Struct
 
 from pipeline_guardian.model.patterns import regex
-from pipeline_guardian.model.times import Instant, Seconds, as_datetime, parse_duration
+from pipeline_guardian.model.times import HOUR, Instant, Seconds, as_datetime, parse_duration
 
 _CRON = regex(r"USING\s+CRON\s+((?:\S+\s+){5})(\S+)", re.IGNORECASE)
 
@@ -54,3 +55,10 @@ def usual_interval(schedule: Schedule, start: Instant) -> Seconds:
     """The median time between ticks, so that a night or a weekend off does not count."""
     ticks = islice(schedule.ticks_after(start), 8)
     return median([later - earlier for earlier, later in pairwise(ticks)] or [0.0])
+
+
+@cache
+def longest_wait(schedule: Schedule, start: Instant) -> Seconds:
+    """For its next run, from any hour of a week."""
+    hours = (start + hour * HOUR for hour in range(7 * 24))
+    return max((tick_after(schedule, at) or at) - at for at in hours)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from pipeline_guardian.model.names import name_as_given, printed
+from pipeline_guardian.model.names import Name, name_as_given, printed
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import DAY, HOUR, MINUTE, Instant, Seconds
 from pipeline_guardian.model.timestamps import DEFAULT_TIME_FORMAT, TimeFormat
@@ -18,6 +18,13 @@ def matches(pattern: str, node: str) -> bool:
         return fnmatchcase(node.upper(), pattern.upper())
     name = printed(name_as_given(pattern))
     return node in (pattern, name) or node.partition("#")[0] == name or node.endswith(f".{name}")
+
+
+def is_excluded(name: Name, containers: tuple[Name, ...]) -> bool:
+    def fits(part: str, wanted: str) -> bool:
+        return fnmatchcase(part.upper(), wanted) if "*" in wanted else part == wanted
+
+    return len(name) == 3 and any(all(map(fits, name, container)) for container in containers)
 
 
 class ObjectSettings(Struct, frozen=True):
@@ -58,6 +65,8 @@ class Route(NamedTuple):
     service: Literal["slack", "pagerduty"]
     # The environment variable that holds the URL or the routing key.
     variable: str
+    # It also hears of the incidents of others that reach its tables.
+    affected: bool = False
 
 
 class Thresholds(NamedTuple):
@@ -85,6 +94,9 @@ class Settings(Struct, frozen=True):
     pseudonym_key: str | None = None
     # For inspect. The rules read only the latest runs.
     keep_every_run: bool = False
+    # What to collect where nothing else says, and the databases and schemas to leave out.
+    databases: tuple[Name, ...] = ()
+    excluded: tuple[Name, ...] = ()
     objects: tuple[tuple[str, ObjectSettings], ...] = ()
     edges: tuple[tuple[str, str], ...] = ()
     backfills: tuple[Backfill, ...] = ()

@@ -6,6 +6,8 @@ from pipeline_guardian.model.times import DAY, HOUR, MINUTE
 
 # Data that will be lost sooner than this may not last a weekend, which makes a finding critical.
 URGENT = 48 * HOUR
+# A resource monitor that has used this share of its limit has a day or two of a month left.
+NEARLY_USED = 0.95
 # Snowflake keeps a paused pipe's events this long.
 PAUSED_PIPE_KEEPS_EVENTS = 14 * DAY
 # ALTER PIPE ... REFRESH reaches back this far.
@@ -172,6 +174,8 @@ LEAST_SPREAD = 0.05
 FAR_OUT = 25.0
 # Not so where fewer rows than this are usual.
 FEW_ROWS = 30
+# A daily batch of this share of its usual rows was cut short. Real holidays and storms stay just above it.
+SLIVER = 0.05
 # A shortfall or a spike, given how far the same hours strayed before, must be less likely than this to be chance.
 UNLIKELY_SHORTFALL = 5e-4
 # This long outlasts one thin day and the nights around it.

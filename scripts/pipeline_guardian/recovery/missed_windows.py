@@ -68,17 +68,7 @@ class MissedWindows:
         return sorted(by_table.values(), key=lambda window: (_worst_first(window)[:2], rank[window.table.id]))
 
     def entries(self, incident: Incident) -> list[MissedWindowEntry]:
-        return [
-            MissedWindowEntry(
-                node_id=window.table.id,
-                start=iso_or_none(window.start),
-                end=iso_or_none(window.end),
-                catches_up=window.catches_up,
-                why=window.why,
-                loaded_by=window.loader.id if window.loader else None,
-            )
-            for window in self.of(incident)[:_MOST_LISTED]
-        ]
+        return list(map(window_entry, self.of(incident)[:_MOST_LISTED]))
 
     def _own(self, finding: Finding) -> Iterator[MissedWindow]:
         facts, subject = self._facts, finding.subject
@@ -150,3 +140,14 @@ class MissedWindows:
 
 def _worst_first(window: MissedWindow) -> tuple[int, bool, float]:
     return _WORST_FIRST[window.catches_up], window.loader is None, window.start or -math.inf
+
+
+def window_entry(window: MissedWindow) -> MissedWindowEntry:
+    return MissedWindowEntry(
+        node_id=window.table.id,
+        start=iso_or_none(window.start),
+        end=iso_or_none(window.end),
+        catches_up=window.catches_up,
+        why=window.why,
+        loaded_by=window.loader.id if window.loader else None,
+    )

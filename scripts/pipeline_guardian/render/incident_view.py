@@ -60,6 +60,7 @@ class IncidentView:
         if incident.changes and incident.changes[0].dbt_model:
             yield f"The statement came from dbt's {incident.changes[0].dbt_model}."
         yield from [incident.why_no_change] if incident.why_no_change else ()
+        yield from [incident.happened_before] if incident.happened_before else ()
         yield from watcher_sentences(incident)
         if incident.shared_resource and incident.shared_resource != incident.reason and not incident.changes:
             yield incident.shared_resource

@@ -10,6 +10,7 @@ from msgspec import UNSET
 
 from pipeline_guardian.model.names import name_as_given
 from pipeline_guardian.model.reports.diagnosis import (
+    EXCLUDED,
     AffectedTable,
     FindingEntry,
     IncidentEntry,
@@ -38,6 +39,10 @@ _WHO_FIXES = {
     "an operator": "An operator can fix it",
     "a run that succeeds": "It only needs a run that succeeds",
 }
+HOW_TO_CLOSE_A_BACKFILL = (
+    "To close one, give the check counts that match the source's, or accept it under [[backfills]] with a reason."
+)
+_MOST_OWED = 3
 _UNSAFE = ("Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp")
 
 
@@ -160,6 +165,8 @@ class Index:
         objects = quantity(report.node_count, "object")
         if not report.incidents and report.incidents_left_out:
             return "No incident reaches what was asked for."
+        if not report.incidents and report.owed_backfills:
+            return f"No rule matched in {objects}, but rows from an earlier incident are still missing."
         if not report.incidents:
             return f"No rule matched in {objects}. That is not proof of health."
         return f"{quantity(len(report.incidents), 'incident')}, {quantity(len(self.findings), 'finding')} in {objects}."
@@ -179,10 +186,20 @@ class Index:
         if datasets := report.secrets_seen_in:
             where = listed([dataset.replace("_", " ") for dataset in datasets])
             yield f"The evidence holds what looks like a secret, in the {where}. It is not shown here. Rotate it."
+        if owed := report.owed_backfills:
+            yield from (debt.summary for debt in owed[:_MOST_OWED])
+            yield (
+                f"pipeline-guardian history lists all {len(owed)}."
+                if len(owed) > _MOST_OWED
+                else HOW_TO_CLOSE_A_BACKFILL
+            )
         if left_out := report.incidents_left_out:
             yield f"{quantity(left_out, 'other incident')} left out by --incident or --object."
         if report.muted_count:
-            by = {"the settings" if muted.expires else "ignore comments": None for muted in report.muted}
+            by = {
+                "the settings" if muted.expires or muted.reason == EXCLUDED else "ignore comments": None
+                for muted in report.muted
+            }
             yield f"{quantity(report.muted_count, 'finding')} muted by {' and '.join(by) or 'the settings'}."
         if earlier := Counter(incident.status for incident in report.earlier_incidents):
             yield f"Earlier incidents: {earlier['resolved']} resolved, {earlier['not_shown']} out of view."

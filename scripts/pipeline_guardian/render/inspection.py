@@ -29,6 +29,8 @@ def render_inspection(inspection: Inspection, width: int = 80) -> Text:
     owner = inspection.owner and f"owned by {inspection.owner}"
     about = ", ".join(filter(None, [inspection.kind.lower().replace("_", " "), inspection.state, owner]))
     page.line(f"{inspection.node_id} ({about})", mark="bold")
+    if timeliness := inspection.timeliness:
+        page.line(" ".join(filter(None, [timeliness.summary, timeliness.usual, "trace shows each step."])), first="  ")
     for finding in inspection.findings:
         page.line(f"{finding.code} {finding.evidence}", first="  ", rest="    ", mark=SEVERITY_STYLES[finding.severity])
     if pending := inspection.oldest_pending:
@@ -36,10 +38,13 @@ def render_inspection(inspection: Inspection, width: int = 80) -> Text:
     if inspection.trace:
         page.heading("That run, step by step")
         _runs(page, inspection.trace[:_STEPS])
+        if len(inspection.trace) > _STEPS:
+            page.line(f"... and {len(inspection.trace) - _STEPS:,} more: --json shows all.", "dim", "  ")
     _neighbours(page, "Comes after", inspection.inputs)
     _neighbours(page, "Goes before", inspection.outputs)
     latest = f"Latest runs, of {inspection.run_count:,}"
-    page.heading(latest if inspection.recent else "The evidence has no runs of it.")
+    if inspection.recent or not timeliness:
+        page.heading(latest if inspection.recent else "The evidence has no runs of it.")
     _runs(page, inspection.recent)
     for title, seconds in (("Duration", inspection.duration_seconds), ("Queueing", inspection.queued_seconds)):
         if seconds:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline_guardian.model.notifications import Announced, Message
+from pipeline_guardian.model.notifications import Announced, Message, News
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import EarlierIncident, IncidentEntry, Report
 from pipeline_guardian.model.reports.fields import SEVERITIES, SeverityName
 from pipeline_guardian.model.wording import quantity
@@ -17,17 +18,18 @@ def messages_of(report: Report, *, only_new: bool = False) -> Iterator[Message]:
     index = Index(report)
     for incident in report.incidents:
         if not only_new or incident.status != "ongoing" or incident.escalated:
-            yield incident_message(index, incident, incident.id, is_worse=bool(incident.escalated))
+            yield incident_message(index, incident, incident.id, "worse" if incident.escalated else "new")
     for earlier in report.earlier_incidents:
         if earlier.status == "resolved":
             yield resolved_message(earlier, report)
 
 
-def incident_message(index: Index, incident: IncidentEntry, key: str, *, is_worse: bool = False) -> Message:
+def incident_message(index: Index, incident: IncidentEntry, key: str, news: News = "new") -> Message:
     view = IncidentView(index, incident)
     first_step = next(iter(view.essential_steps), None)
     lines = {
         "Why": view.reason,
+        "Before": incident.happened_before or None,
         "Missing": next(view.missing(1), None),
         "Deadline": index.deadline(incident),
         "Owner": incident.owner,
@@ -35,9 +37,9 @@ def incident_message(index: Index, incident: IncidentEntry, key: str, *, is_wors
     }
     return Message(
         key=key,
-        news="worse" if is_worse else "new",
+        news=news,
         severity=incident.severity,
-        title=incident.title,
+        title=f"{incident.title} ({index.time_left(incident)})" if news == "due" else incident.title,
         lines={label: text for label, text in lines.items() if text},
         source=incident.origin,
         at=incident.onset or index.report.observed_at,
@@ -45,15 +47,11 @@ def incident_message(index: Index, incident: IncidentEntry, key: str, *, is_wors
 
 
 def resolved_message(incident: Announced | EarlierIncident, report: Report) -> Message:
-    lines = {}
-    if isinstance(incident, Announced) and incident.needs_a_backfill:
-        lines["Still to do"] = "Backfill the rows that it missed, if nobody has. They do not arrive by themselves."
     return Message(
         key=incident.key if isinstance(incident, Announced) else incident.id,
         news="resolved",
         severity=incident.severity,
         title=f"{incident.origin} works again",
-        lines=lines,
         source=incident.origin,
         at=report.observed_at,
     )
@@ -72,6 +70,16 @@ def summary_message(key: str, incidents: Sequence[IncidentEntry], report: Report
         },
         at=report.observed_at,
     )
+
+
+def first_summary_message(key: str, incidents: Sequence[IncidentEntry], report: Report) -> Message:
+    """What a first check finds may have been so for months, and wakes nobody."""
+    message = summary_message(key, incidents, report)
+    title = (
+        f"The first check found {quantity(len(incidents), 'incident')} that can wait, since no rows are being lost now"
+    )
+    lines = message.lines | {"First step": "Run pipeline-guardian analyze. Fix each, or mute it in the settings."}
+    return replace(message, severity="low", title=title, lines=lines)
 
 
 def summary_resolved_message(key: str, report: Report) -> Message:

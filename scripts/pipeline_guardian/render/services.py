@@ -10,7 +10,7 @@ _SLACK_HEADER, _PAGERDUTY_SUMMARY, _PAGERDUTY_SOURCE = 150, 1024, 255
 # Short enough to read on a phone, and within a Slack section's 3,000 characters even if each is escaped.
 _LINE = 500
 _PAGERDUTY_SEVERITIES = {"low": "info", "medium": "warning", "high": "error", "critical": "critical"}
-_OPENINGS = {"new": "{severity}", "worse": "NOW {severity}", "resolved": "RESOLVED"}
+_OPENINGS = {"new": "{severity}", "worse": "NOW {severity}", "due": "STILL OPEN", "resolved": "RESOLVED"}
 # Slack reads <…> as a mention or a link, and PagerDuty passes its text on to Slack.
 _WITHOUT_BRACKETS = str.maketrans("<>", "\u2039\u203a")
 

@@ -20,6 +20,7 @@ def why_lines(incident: IncidentEntry) -> Iterator[WhyLine]:
     if incident.shared_resource and incident.shared_resource not in incident.summary:
         yield WhyLine(incident.shared_resource)
     yield from _change_lines(incident)
+    yield from [WhyLine(incident.happened_before)] if incident.happened_before else ()
     yield from map(WhyLine, watcher_sentences(incident))
     yield from place_lines(incident)
 

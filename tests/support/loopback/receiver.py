@@ -10,7 +10,7 @@ class Receiver(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.accepted, self.attempts = [], 0
+        self.accepted, self.attempts, self.called = [], 0, []
         # Given a body, returns a status, a status with headers, "hang" or "drop".
         self.answer = lambda body: 200
         self.hanging, self.closing = threading.Event(), threading.Event()
@@ -31,6 +31,11 @@ class Receiver(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.called.append(self.path)
+        self.send_response(204)
+        self.end_headers()
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.attempts += 1

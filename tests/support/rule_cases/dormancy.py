@@ -45,6 +45,11 @@ CASES = {
     "CLONE_WRITES_OUTSIDE": [
         ("COPY.S.LOAD medium cloned", "names production", [production(TO_PRODUCTION), clone(TO_PRODUCTION)]),
         (None, "writes its own tables", [production(), clone()]),
-        (None, "came with no clone", [production(TO_PRODUCTION), clone(TO_PRODUCTION, table_days=200)]),
+        (
+            "COPY.MINE.LOAD medium cloned",
+            "into another database, under a new name",
+            [production(TO_PRODUCTION), [(kind, row | {"schema_name": "MINE"}) for kind, row in clone(TO_PRODUCTION)]],
+        ),
+        (None, "came with no clone", [production(), clone(TO_PRODUCTION.replace("s.out", "s.w0_out"), table_days=200)]),
     ]
 }

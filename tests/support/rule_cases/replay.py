@@ -3,6 +3,14 @@ from tests.support.builders import BAD_NUMBER, FROM_A_STREAM, LAST_HOUR, ago, ru
 FOUR_FAILURES = [runs("T", 365), runs("T", 305, 245, 185, 125, error=BAD_NUMBER), runs("T", 65, 5)]
 CASES = {
     "WINDOW_MISSED": [
+        (
+            None,
+            "it was suspended between two runs, and missed none",
+            [
+                task("T", LAST_HOUR.replace("-1", "-23"), schedule="1440 MINUTE", last_suspended_on=ago(300)),
+                runs("T", 1445, 5),
+            ],
+        ),
         ("T high data_format", "four hours were skipped", [task("T", LAST_HOUR), FOUR_FAILURES]),
         (
             "T high data_format",

@@ -32,6 +32,11 @@ CASES = {
             [stream("ST", left=DAY), task("T", DRAIN, schedule="USING CRON 0 0 1 * * UTC")],
         ),
         ("ST medium stream_stale", "past, with a consumer", [stream("ST", left=-5), task("T", DRAIN)]),
+        (
+            "ST medium stream_stale",
+            "days ahead, the next run is too late",
+            [stream("ST", left=9 * DAY), task("T", DRAIN, schedule="USING CRON 0 0 1 * * UTC")],
+        ),
         (None, "a working consumer", [stream("ST", left=DAY), task("T", DRAIN), run("T", 5)]),
         (None, "49 hours left", [stream("ST", left=49 * HOUR)]),
     ],

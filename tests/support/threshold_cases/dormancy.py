@@ -1,5 +1,5 @@
 from tests.support.builders import BAD_NUMBER, DAY, HOUR, broken, copy, suspended
-from tests.support.rule_cases.dormancy import TO_PRODUCTION, clone, only_fails, others, production, reads, well_read
+from tests.support.rule_cases.dormancy import clone, only_fails, others, production, reads, well_read
 from tests.support.threshold_cases import severity
 
 JUNK = "INSERT INTO junk SELECT 1"
@@ -39,10 +39,10 @@ SIDES = {
         {6.4: "high", 6.6: "medium"},
     ),
     "ONE_CLONE": (
-        lambda minutes: severity(
-            "CLONE_WRITES_OUTSIDE", production(TO_PRODUCTION), clone(TO_PRODUCTION, table_days=3 + minutes / DAY)
+        lambda minutes: (
+            "cloned" in severity("TASK_SUSPENDED", production(), clone(table_days=3 + minutes / DAY), field="evidence")
         ),
-        {179: "medium", 181: None},
+        {179: True, 181: False},
     ),
     "TINY_FILE": (with_a_manifest, {50: None, 51: "high"}),
     "SETTLED": (lambda hours: failing(hours * HOUR + 5, DAY, 5), {119: "high", 120: "low"}),

@@ -16,6 +16,7 @@ from tests.support.builders import (
     table,
     task,
 )
+from tests.support.rule_cases.quotas import capped
 from tests.support.threshold_cases import cause, severity
 
 RARELY = {"schedule": "1000 MINUTE"}
@@ -106,6 +107,7 @@ def history_that_ended(hours):
 
 
 SIDES = {
+    "NEARLY_USED": (lambda used: severity("QUOTA_NEARLY_USED", capped(used)), {474: None, 475: "medium"}),
     "OLDEST_EVIDENCE": (history_that_ended, {3.9: False, 4.1: True}),
     "JUST_ADVANCED": (unconsumed, {12.9: "high", 13.1: "medium"}),
     "STUCK_FACTOR": (lambda minutes: executing(minutes, 100), {299: None, 301: "high"}),

@@ -1,8 +1,10 @@
 """Collects each table's loads: from the table function where it reaches, and from the late view elsewhere."""
 
 import json
+import math
 from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import compress
 from statistics import mean
 
 from pipeline_guardian.collect.fetch.gathered import BATCH, Gathered, Window, attempt, in_batches
@@ -19,7 +21,7 @@ from pipeline_guardian.graph.bodies import Body
 from pipeline_guardian.model.names import Name, name_as_given
 from pipeline_guardian.model.objects import Pipe, Table
 from pipeline_guardian.model.statements import Verb
-from pipeline_guardian.model.times import DAY, Instant
+from pipeline_guardian.model.times import DAY, Instant, iso
 from pipeline_guardian.model.timestamps import parse_time
 
 _FUNCTION_REACH = 14 * DAY - MARGIN
@@ -67,11 +69,19 @@ def collect_loads(
 ) -> Gathered:
     """`optional` tables are only read from. The late view is enough for one that the function refuses."""
     fetch, wanted = partial(_every_load, gate, tables, optional, pipes, now), set(tables)
-    if _expected_loads(gate, tables, window, now) > budget:
+    if budget < math.inf and _expected_loads(gate, tables, window, now) > budget:
         databases = {table[0] for table in tables}
         if older := roll_up(gate, LOADS_ROLLUP, databases, lambda row: _table_of(row) in wanted, window, now):
             return with_tail(older, fetch)
     return fetch(window)
+
+
+def with_a_file_loaded_again(loads: Gathered, since: Instant) -> list[Name]:
+    """The tables in which a file that was loaded since then had been loaded before."""
+    is_new = [(row["last_load_time"] or "") >= iso(since)[:-1] for row in loads.rows]
+    files = [(_table_of(row), row["file_name"]) for row in loads.rows]
+    older = set(compress(files, (not new for new in is_new)))
+    return sorted({table for table, _ in older.intersection(compress(files, is_new))})
 
 
 def _expected_loads(gate: Gate, tables: Sequence[Name], window: Window, now: Instant) -> float:

@@ -1,5 +1,6 @@
 """Asks for the state and the history of the objects that were chosen."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
@@ -16,6 +17,7 @@ from pipeline_guardian.collect.fetch.gathered import (
     rows_in,
     subject_of,
 )
+from pipeline_guardian.collect.fetch.increment import Increment
 from pipeline_guardian.collect.scope import Scope, Selection
 from pipeline_guardian.collect.session import slots
 from pipeline_guardian.collect.session.faults import Problem
@@ -24,7 +26,8 @@ from pipeline_guardian.collect.statements import DYNAMIC_STATUS, INVENTORIES, LA
 from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.datasets.sources import RESULT_LIMIT
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Table, Task, View
+from pipeline_guardian.model.objects import Alert, DynamicTable, Object, Pipe, Runner, Table, Task, View
+from pipeline_guardian.model.settings import is_excluded
 from pipeline_guardian.model.times import DAY, HOUR, Instant
 
 
@@ -37,6 +40,7 @@ class StateFetcher(Struct, frozen=True):
     # What has been collected so far. It grows between one step and the next.
     datasets: Mapping[str, Gathered]
     listed_in: Callable[[str, Iterable[Name]], Gathered]
+    increment: Increment
 
     def replicas(self, account: str | None) -> Gathered:
         """A replicated task shows as started, and never runs."""
@@ -63,12 +67,28 @@ class StateFetcher(Struct, frozen=True):
         loaded = loads.loaded_tables(self.chosen, self.datasets["pipe_status"])
         wanted = [name for name in loaded if name in listed or name not in only_read]
         pipes = self.chosen.all(Pipe)
-        return loads.collect_loads(self.gate, wanted, only_read, pipes, self.window, self.now, self.scope.row_budget)
+
+        def fetch(tables: list[Name], window: Window) -> Gathered:
+            return loads.collect_loads(self.gate, tables, only_read, pipes, window, self.now, self._budget(window))
+
+        gathered = self.increment.fetched("copy_history", self.window, partial(fetch, wanted), set(wanted))
+        # Only the whole history shows whether a table was emptied between two loads of a file.
+        start = self.increment.start_of("copy_history")
+        if again := loads.with_a_file_loaded_again(gathered, start) if start and not gathered.rollups else []:
+            gathered.keep(lambda row: subject_of("copy_history", row) not in again).add([fetch(again, self.window)])
+        return gathered
+
+    def _budget(self, window: Window) -> float:
+        return self.scope.row_budget if window == self.window else math.inf
 
     def table_details(self, databases: Collection[Name]) -> Gathered:
         """Also of the tables that only outside tools fill. One that is dropped, or hidden from the role, has none."""
         known, rows = self.chosen.names(Object), rows_in(self.datasets)
-        outside, problems = tables.filled_from_outside(self.gate, self.scope, known, rows, self.window)
+        if earlier := self.increment.unchanged("table_dml_history"):
+            outside = list({subject_of("table_dml_history", row) for row in earlier.rows} - known)
+            problems = earlier.problems
+        else:
+            outside, problems = tables.filled_from_outside(self.gate, self.scope, known, rows, self.window)
         names = [name for name in (*self.chosen.names(Table), *outside) if not databases or name[:1] in databases]
         return tables.fetch_details(self.gate, names).add([Gathered(problems=problems)])
 
@@ -76,10 +96,22 @@ class StateFetcher(Struct, frozen=True):
         described = (subject_of("table_details", row) for row in self.datasets["table_details"].rows)
         written = {*self.chosen.names(Table), *described}
         read = written | self.chosen.names(View) | self.chosen.names(DynamicTable)
+        volumes = partial(tables.fetch_volumes, self.gate, written, self.window, self.now)
+        reads = partial(tables.fetch_last_reads, self.gate, read, self.now)
+        weeks = tables.for_totals(self.window)
         return {
-            "table_dml_history": partial(tables.fetch_volumes, self.gate, written, self.window, self.now),
-            "last_reads": partial(tables.fetch_last_reads, self.gate, read, self.window, self.now),
+            "table_dml_history": partial(self.increment.fetched, "table_dml_history", weeks, volumes, written),
+            "last_reads": lambda: tables.latest_reads(self.increment.fetched("last_reads", weeks, reads, read)),
         }
+
+    def monitors(self) -> dict[str, Gathered]:
+        """Nothing, for a role that sees no resource monitor."""
+        in_use = {job.warehouse for job in self.chosen.all(Runner) if job.warehouse}
+        monitors = attempt(self.gate, LIVE["resource_monitors"]).excused() if in_use else Gathered()
+        if not monitors.rows:
+            return {}
+        warehouses = attempt(self.gate, LIVE["warehouses"]).keep(lambda row: row["name"] in in_use).as_best_effort()
+        return {"resource_monitors": monitors, "warehouses": warehouses}
 
     def channels(self) -> Gathered:
         channels, names = self.listed_in("channels", [()]).as_best_effort(), self.chosen.names(Object)
@@ -95,7 +127,8 @@ class StateFetcher(Struct, frozen=True):
         if streams_rows or pipes:
             jobs["events"] = partial(self._log, "events", _subject_of_an_event)
         if alerts := self.chosen.names(Alert):
-            jobs["alert_history"] = partial(self._alert_history, alerts)
+            fetch = partial(self._alert_history, alerts)
+            jobs["alert_history"] = partial(self.increment.fetched, "alert_history", self.window, fetch, alerts)
         return jobs
 
     def _is_wanted(self, name: Name, chosen: set[Name]) -> bool:
@@ -104,13 +137,17 @@ class StateFetcher(Struct, frozen=True):
     def _log(self, dataset: str, name_of: Callable[[ResultRow], Name]) -> Gathered:
         names = self.chosen.names(Object)
         databases = None if self.scope.whole_account else {place[0] for place in (*names, *self.scope.containers)}
-        found = attempt(self.gate, LATE[dataset], slots.window(self.window) | slots.in_databases(databases))
+
+        def fetch(window: Window) -> Gathered:
+            return attempt(self.gate, LATE[dataset], slots.window(window) | slots.in_databases(databases))
+
+        found = self.increment.fetched(dataset, self.window, fetch)
         return found.keep(lambda row: self._is_wanted(name_of(row), names)).as_best_effort()
 
-    def _alert_history(self, alerts: set[Name]) -> Gathered:
+    def _alert_history(self, alerts: set[Name], window: Window) -> Gathered:
         """The view serves any role, and runs late. The function has the last hours, for the alerts' owner alone."""
-        start, end = self.window
-        call = slots.window(self.window) | slots.in_databases({name[0] for name in alerts})
+        start, end = window
+        call = slots.window(window) | slots.in_databases({name[0] for name in alerts})
         late = attempt(self.gate, LATE["alert_history"], call)
         edge = max(start, self.now - (6 * DAY if late.refused else 3 * HOUR))
         live = attempt(self.gate, LIVE["alert_history"], slots.window((edge, end))) if edge < end else Gathered()
@@ -142,11 +179,17 @@ class StateFetcher(Struct, frozen=True):
         containers = (self.scope.containers or [()]) if asks_for_all and not self.scope.objects else []
         root_of = self.chosen.pipeline.root_of
         overlapping = {task.name for task in self.chosen.all(Task) if "ALLOW" in (root_of(task).overlap_policy or "")}
-        history = histories.collect_history(
-            self.gate, sources, {*names, *containers}, overlapping, self.window, self.now, self.scope.row_budget
-        )
+
+        def fetch(window: Window) -> Gathered:
+            places = {*names, *containers}
+            return histories.collect_history(
+                self.gate, sources, places, overlapping, window, self.now, self._budget(window)
+            )
+
+        history = self.increment.fetched(sources.rollup.dataset, self.window, fetch)
         if any(obj.listed for obj in self.chosen.objects) and not inventory.refused:
-            names |= histories.probably_hidden(history, sources, names)
+            hidden = histories.probably_hidden(history, sources, names)
+            names |= {name for name in hidden if not is_excluded(name, self.scope.excluded)}
             history.keep(lambda row: row_name(row) in names)
             history.rollups = [row for row in history.rollups if row_name(row) in names]
         return history

@@ -21,7 +21,7 @@ _TOTALS_REACH = 35 * DAY
 _LEAST_ROOM, _ROOM_FOR_A_ROW, _A_TABLE = 1_000, 4, 20
 
 
-def _for_totals(window: Window) -> Window:
+def for_totals(window: Window) -> Window:
     return min(window[0], window[1] - _TOTALS_REACH) // HOUR * HOUR, window[1]
 
 
@@ -35,7 +35,7 @@ def filled_from_outside(
     if scope.objects and not scope.containers:
         return [], []
     databases = slots.in_databases({container[0] for container in scope.containers} or None)
-    found = attempt(gate, ROUTINELY_WRITTEN, slots.window(_for_totals(window)) | databases).as_best_effort()
+    found = attempt(gate, ROUTINELY_WRITTEN, slots.window(for_totals(window)) | databases).as_best_effort()
     sizes = {subject_of(DML_HISTORY.name, row): int(row["hours"]) + _A_TABLE for row in found.rows}
     sizes = {name: size for name, size in sizes.items() if name not in known and scope.contains(name)}
     schemas, room, names = {name[:2] for name in known}, max(_LEAST_ROOM, _ROOM_FOR_A_ROW * rows_so_far), []
@@ -51,10 +51,11 @@ def filled_from_outside(
     return names, problems
 
 
-def fetch_volumes(gate: Gate, tables: Collection[Name], window: Window, now: Instant) -> Gathered:
-    found = from_the_view(gate, DML_HISTORY, tables, _for_totals(window), now)
+def fetch_volumes(gate: Gate, tables: Collection[Name], detailed: Window, now: Instant, window: Window) -> Gathered:
+    """If the whole window times out, that of the other histories may not."""
+    found = from_the_view(gate, DML_HISTORY, tables, window, now)
     timed_out = any(problem.refusal and problem.refusal.timed_out for problem in found.problems)
-    if timed_out and (start := window[0] // HOUR * HOUR) > _for_totals(window)[0]:
+    if timed_out and (start := detailed[0] // HOUR * HOUR) > window[0]:
         found = from_the_view(gate, DML_HISTORY, tables, (start, window[1]), now).add([found.excused()])
     return found.keep_about(DML_HISTORY.name, tables).as_optional()
 
@@ -65,12 +66,11 @@ def fetch_details(gate: Gate, names: Collection[Name]) -> Gathered:
     return found.keep_about("table_details", whole).as_best_effort()
 
 
-def fetch_last_reads(gate: Gate, names: Collection[Name], window: Window, now: Instant) -> Gathered:
+def fetch_last_reads(gate: Gate, names: Collection[Name], now: Instant, window: Window) -> Gathered:
     """How ACCESS_HISTORY quotes a name is not documented, so names are compared without their quotes."""
     spelt: dict[str, list[Name]] = defaultdict(list)
     for name in (name for name in names if len(name) == 3):
         spelt[".".join(name).replace('"', "")].append(name)
-    window = _for_totals(window)
     call = slots.window(window) | {"names": slots.texts({text.rpartition(".")[2] for text in spelt})}
     found = attempt(gate, LATE[LAST_READS.name], call) if spelt else Gathered()
     found.rows = [
@@ -80,3 +80,9 @@ def fetch_last_reads(gate: Gate, names: Collection[Name], window: Window, now: I
     ]
     found.window, found.settled = window, min(window[1], now - LAST_READS.view_latency)
     return found.as_best_effort()
+
+
+def latest_reads(reads: Gathered) -> Gathered:
+    in_order = sorted(reads.rows, key=lambda row: row["last_read"] or "")
+    reads.rows = list({subject_of(LAST_READS.name, row): row for row in in_order}.values())
+    return reads

@@ -6,12 +6,14 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from networkx import all_neighbors
 
 from pipeline_guardian.answers.examination import examine
 from pipeline_guardian.collect.collector import Collector
 from pipeline_guardian.collect.doctor import Doctor
+from pipeline_guardian.collect.fetch.increment import Increment, LastCollection, key_of
 from pipeline_guardian.collect.receipt.sealing import as_bundle, seal
 from pipeline_guardian.collect.scope import Scope
 from pipeline_guardian.collect.session.connection import connect
@@ -24,6 +26,7 @@ from pipeline_guardian.model.changes import Domain
 from pipeline_guardian.model.follow_ups import FollowUpRequest
 from pipeline_guardian.model.names import Name
 from pipeline_guardian.model.reports.doctor import Checkup
+from pipeline_guardian.model.reports.receipt import Receipt
 from pipeline_guardian.model.settings import Settings
 from pipeline_guardian.model.times import MINUTE
 
@@ -44,6 +47,18 @@ class Account(Struct, frozen=True):
         collector = Collector(Gate(self.send), scope, progress)
         collector.run(_follow_ups if about_to_change is None else partial(_needs_of_a_change, about_to_change))
         return seal(collector, self.profile)
+
+    def collect_after(
+        self, last: LastCollection | None, scope: Scope, progress: Callable[[str], None]
+    ) -> tuple[dict[str, Any], LastCollection | None]:
+        """A receipt as whole as any, for which only new rows were asked. Also gives what the next needs of it."""
+        collector = Collector(Gate(self.send), scope, progress)
+        collector.increment = Increment.after(last, scope, self.profile, collector.role, collector.now)
+        collector.run(_follow_ups)
+        receipt, used = seal(collector, self.profile), collector.increment.last
+        whole_at = used.whole_at if used else collector.now
+        kept = LastCollection(msgspec.convert(receipt, Receipt), key_of(scope), collector.subjects, whole_at)
+        return receipt, last if collector.stopped else kept
 
     def doctor(self, scope: Scope, *, hide_names: bool = False) -> Checkup:
         gate = Gate(self.send)

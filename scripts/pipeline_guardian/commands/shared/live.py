@@ -1,7 +1,7 @@
 """The arguments that name a live account and a scope, and the collection that they ask for."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,9 @@ from pipeline_guardian.collect.scope import Scope
 from pipeline_guardian.collect.session.faults import ConnectionLost, SetupError
 from pipeline_guardian.commands.shared.errors import CommandError, Exit
 from pipeline_guardian.commands.shared.output import note
+from pipeline_guardian.evidence.formats.settings import read_settings
 from pipeline_guardian.model.names import Name, parse_name
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.times import Instant, parse_duration
 from pipeline_guardian.model.timestamps import parse_time
 
@@ -32,6 +34,13 @@ class LiveAccount(Struct, frozen=True):
     role: str | None = None
     warehouse: str | None = None
     timeout: int = _TIMEOUT
+
+    def within(self, given_settings: Mapping[str, Any]) -> "LiveAccount":
+        """Databases or objects on the command line overrule the databases of the settings."""
+        settings, scope = read_settings(given_settings), self.scope
+        if scope.whole_account:
+            scope = replace(scope, containers=settings.databases)
+        return replace(self, scope=replace(scope, excluded=settings.excluded))
 
     @contextmanager
     def logged_in(self) -> Iterator["Account"]:
@@ -130,9 +139,9 @@ def read_scope(
             [read_name("--schema", text, 2) for text in schemas],
         ),
         tuple(read_name("--object", text, 3) for text in objects),
-        length or 0.0,
-        None if length else _time("--since", since),
-        _time("--until", until),
+        length=length or 0.0,
+        start=None if length else _time("--since", since),
+        end=_time("--until", until),
         row_budget=row_budget,
     )
 

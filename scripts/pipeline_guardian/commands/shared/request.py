@@ -8,13 +8,21 @@ from msgspec import Struct
 
 from pipeline_guardian.answers.diagnose import report_of
 from pipeline_guardian.commands.shared.inputs import read_inputs
-from pipeline_guardian.commands.shared.live import LiveAccount, add_live_arguments, live_account_if_any, read_name
+from pipeline_guardian.commands.shared.live import (
+    LiveAccount,
+    add_live_arguments,
+    live_account_if_any,
+    read_name,
+    unless_empty,
+)
+from pipeline_guardian.commands.shared.output import note
 from pipeline_guardian.commands.shared.settings import add_reading_arguments, settings_of
 from pipeline_guardian.evidence.formats.documents import NamedInput
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import Report
 
 if TYPE_CHECKING:
+    from pipeline_guardian.collect.fetch.increment import LastCollection
     from pipeline_guardian.commands.shared.account import ChangedObjects
 
 Names = list[str] | None
@@ -26,10 +34,10 @@ class Request(Struct):
     settings: dict[str, Any]
     as_of: str | None
 
-    def narrow_to(self, name: str) -> None:
+    def narrow_to(self, name: str, *, only_upstream: bool = False) -> None:
         """Collect only what this object needs, unless a scope was given."""
         if self.live and self.live.scope.whole_account:
-            self.rescope(objects=(read_name("--object", name, 3),))
+            self.rescope(objects=(read_name("--object", name, 3),), only_upstream=only_upstream)
 
     def rescope(self, **changes: Any) -> None:
         if self.live:
@@ -38,9 +46,18 @@ class Request(Struct):
     def evidence(self, about_to_change: "ChangedObjects | None" = None) -> list[NamedInput]:
         """The documents, which gain a receipt the first time if a connection was named."""
         if self.live:
-            self.documents.append(NamedInput("the receipt", self.live.collect(about_to_change)))
+            self.documents.append(NamedInput("the receipt", self.live.within(self.settings).collect(about_to_change)))
             self.live = None
         return self.documents
+
+    def collect_what_is_new(self, last: "LastCollection | None") -> "LastCollection | None":
+        """As `evidence` does, with older rows from the last collection. Gives the one to keep for the next."""
+        if self.live:
+            with (live := self.live.within(self.settings)).logged_in() as account:
+                receipt, last = account.collect_after(last, live.scope, note)
+            self.documents.append(NamedInput("the receipt", unless_empty(receipt)))
+            self.live = None
+        return last
 
     def report(self, previous: Report | None = None) -> Report:
         return report_of(self.evidence(), as_of=self.as_of, settings=self.settings, previous=previous)

@@ -12,12 +12,12 @@ from pipeline_guardian.evidence.datasets.catalog import DATASETS
 from pipeline_guardian.evidence.formats.schemas import NESTED_TOO_DEEPLY
 from pipeline_guardian.evidence.formats.settings import read_settings
 
-_FILE = "pipeline-guardian.toml"
+SETTINGS_FILE = "pipeline-guardian.toml"
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
     reading = parser.add_argument_group("reading the evidence")
-    reading.add_argument("--settings", metavar="PATH", help=f"default: {_FILE} in this folder, if there is one")
+    reading.add_argument("--settings", metavar="PATH", help=f"default: {SETTINGS_FILE} in this folder, if there is one")
     reading.add_argument("--as-of", metavar="TIME", help="now, for evidence that does not say: 2026-03-10T09:00:00Z")
     reading.add_argument(
         "--as", dest="dataset", choices=DATASETS, metavar="DATASET", help="for columns that fit several"
@@ -47,9 +47,9 @@ def settings_of(arguments: Namespace) -> dict[str, Any]:
 
 
 def _from_file(given: str | None) -> dict[str, Any]:
-    if given is None and not Path(_FILE).is_file():
+    if given is None and not Path(SETTINGS_FILE).is_file():
         return {}
-    path = given or _FILE
+    path = given or SETTINGS_FILE
     import tomllib
 
     try:

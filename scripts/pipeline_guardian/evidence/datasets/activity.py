@@ -180,7 +180,8 @@ RESOURCE_MONITORS = _explaining(
     "resource_monitors",
     "SHOW RESOURCE MONITORS",
     collected={"name": Holds.NAME, "credit_quota": Holds.DECIMAL, "used_credits": Holds.DECIMAL, "level": Holds.WORD},
-    also=unused("start_time end_time"),
+    added={"start_time": Holds.TIME} | dict.fromkeys(("frequency", "suspend_at", "suspend_immediately_at"), Holds.WORD),
+    also={**unused("end_time"), "suspend": Holds.WORD, "suspend_immediate": Holds.WORD},
     needs=("credit_quota", "used_credits"),
     live=SqlTemplate(
         "resource_monitors",

@@ -18,7 +18,7 @@ from pipeline_guardian.evidence.formats.settings_file import (
 )
 from pipeline_guardian.evidence.privacy.labels import safe_label
 from pipeline_guardian.model.evidence import EvidenceError
-from pipeline_guardian.model.names import name_as_given
+from pipeline_guardian.model.names import Name, name_as_given, parse_name
 from pipeline_guardian.model.settings import Backfill, Mute, ObjectSettings, Route, Settings, Thresholds
 from pipeline_guardian.model.times import Instant, Seconds, parse_duration
 from pipeline_guardian.model.timestamps import TimeFormat, parse_time
@@ -48,6 +48,8 @@ def read_settings(value: object) -> Settings:
         time_format=time_format,
         dataset=given.dataset or None,
         pseudonym_key=given.pseudonym_key if given.pseudonymize else None,
+        databases=tuple(_container(name, "databases", 1) for name in given.databases),
+        excluded=tuple(_container(name, "exclude", 2) for name in given.exclude),
         objects=tuple((pattern, _object_settings(entry)) for pattern, entry in given.objects.items()),
         edges=tuple((edge.source, edge.target) for edge in given.edges),
         backfills=tuple(_backfill(backfill, time_format) for backfill in given.backfills),
@@ -55,6 +57,15 @@ def read_settings(value: object) -> Settings:
         routes=tuple(route for entry in given.routes for route in _routes(entry)),
         thresholds=_thresholds(given.thresholds),
     )
+
+
+def _container(text: str, key: str, most_parts: int) -> Name:
+    """What is excluded may have a `*` in a part."""
+    name = tuple(text.upper().split(".")) if "*" in text and key == "exclude" else parse_name(text)
+    if not name or len(name) > most_parts:
+        expected = "a database" if most_parts == 1 else "a database, or DATABASE.SCHEMA"
+        raise EvidenceError(f"settings: {key}: {safe_label(text)!r} is not the name of {expected}.")
+    return name
 
 
 def _time_format(given: SettingsFile) -> TimeFormat:
@@ -95,9 +106,9 @@ def _mute(given: GivenMute, time_format: TimeFormat) -> Mute:
 
 def _routes(given: GivenRoute) -> Iterator[Route]:
     if given.slack:
-        yield Route(given.owner, "slack", given.slack)
+        yield Route(given.owner, "slack", given.slack, given.affected)
     if given.pagerduty:
-        yield Route(given.owner, "pagerduty", given.pagerduty)
+        yield Route(given.owner, "pagerduty", given.pagerduty, given.affected)
 
 
 def _backfill(given: GivenBackfill, time_format: TimeFormat) -> Backfill:

@@ -57,6 +57,7 @@ class GivenRoute(Struct, forbid_unknown_fields=True):
     owner: Text
     slack: Variable | UnsetType = UNSET
     pagerduty: Variable | UnsetType = UNSET
+    affected: bool = False
 
 
 class GivenThresholds(Struct, forbid_unknown_fields=True):
@@ -80,6 +81,8 @@ class SettingsFile(Struct, forbid_unknown_fields=True):
     date_order: Literal["dmy", "mdy"] | UnsetType = UNSET
     pseudonymize: bool = False
     pseudonym_key: str = ""
+    databases: Annotated[tuple[Text, ...], Meta(description="a list of databases")] = ()
+    exclude: Annotated[tuple[Text, ...], Meta(description="a list of databases and schemas")] = ()
     objects: ByPattern = field(default_factory=dict)
     edges: tuple[GivenEdge, ...] = ()
     backfills: tuple[GivenBackfill, ...] = ()

@@ -54,8 +54,10 @@ def read_last_reads(intake: Intake) -> dict[Name, Instant]:
 def _load_history(raw_history: RawHistory[Load], files: FileLoads, intake: Intake) -> LoadHistory:
     loads, repeats = files.assign_to_pipes(raw_history.items)
     own = replace(raw_history, items=[load for load in loads if not load.pipe])
-    whole = Outcome.SUCCEEDED
-    paths = frozenset([load.path for load in loads if load.outcome is whole])
+    paths = frozenset([load.path for load in loads if load.outcome is Outcome.SUCCEEDED])
+    if files.mended:  # a file that was sent again under another name has loaded too
+        refused = {load.path for load in loads if load.failure and load not in files.mended}
+        paths |= {load.path for load in loads if load in files.mended} - refused
     history = summarize_loads(own, files.mended, keep_every_run=intake.keep_every_run)
     return replace(history, repeats=tally(repeats), paths=paths)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from pipeline_guardian.flow.liveness import is_live
+from pipeline_guardian.flow.meters import last_current
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.names import Name
@@ -49,15 +50,17 @@ def unused_copies(pipeline: Pipeline) -> dict[str, Copy]:
     oldest: dict[tuple[Kind, Name], Object] = {}
     twins: list[tuple[Object, Copy]] = []
     for obj in sorted(dated, key=lambda obj: (obj.created_on, obj.id)):
-        found = [Copy(container, oldest.setdefault(key, obj)) for container, key in namesake_keys(obj)]
+        # A schema can also be cloned into another database, under a new name.
+        keys = [*namesake_keys(obj), *([(obj.name[:2], (obj.kind, obj.name[2:]))] if len(obj.name) == 3 else [])]
+        found = [Copy(container, oldest.setdefault(key, obj)) for container, key in keys]
         twins += [(obj, copy) for copy in found if copy.original is not obj][:1]
     idle = [(obj, copy) for obj, copy in twins if not _has_run(obj)]
     stored: dict[Name, list[float]] = defaultdict(list)
     running: dict[Name, list[float]] = defaultdict(list)
     for obj, copy in idle:
-        if isinstance(obj, Table) or _is_marked_as_cloned(obj):
+        if isinstance(obj, Table) or _is_marked_as_cloned(obj) or _fills_the_same(obj, copy.original, pipeline):
             stored[copy.container].append(obj.created_on or 0.0)
-        if is_live(copy.original, pipeline):
+        if is_live(copy.original, pipeline) or (last_current(copy.original) or 0.0) > (obj.created_on or 0.0):
             running[copy.container].append(obj.created_on or 0.0)
     # An original that was deployed again since is the newer of the two.
     redeployed = [(copy.original, obj) for obj, copy in twins if not _has_run(copy.original)]
@@ -68,6 +71,12 @@ def unused_copies(pipeline: Pipeline) -> dict[str, Copy]:
         for obj, copy in reversed(idle)
         if _came_with(obj, stored[copy.container]) and _came_with(obj, running[copy.container])
     }
+
+
+def _fills_the_same(job: Object, original: Object, pipeline: Pipeline) -> bool:
+    """A clone's SQL keeps the full names that it had."""
+    tables = pipeline.after(job, Table) if isinstance(job, Task) else []
+    return bool(tables) and all(pipeline.graph.has_edge(original.id, table.id) for table in tables)
 
 
 def _came_with(subject: Object, moments: list[float]) -> bool:

@@ -22,7 +22,7 @@ from pipeline_guardian.flow.liveness import is_live
 from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.history import Outcome
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Object, Pipe, Runner, Table, Task, history_of
+from pipeline_guardian.model.objects import Object, Pipe, Runner, Table, Task, View, history_of
 from pipeline_guardian.model.times import DAY, Instant, Seconds, iso
 
 
@@ -78,23 +78,35 @@ class StoppedJobs:
         """They had left before it stopped, or read the table of a newer task that has its inputs."""
         if not self._demand.readership.is_known:
             return False
-        if job.id in self._demand.last_read_below:
-            return self._now - since >= DAY and self._demand.was_deserted_before(job, since)
+        last_read = self._demand.last_read_below.get(job.id)
+        if last_read and self._now - since >= DAY and self._demand.was_deserted_before(job, since):
+            return True
         sources = sources_of(job, self._pipeline)
-        return any(
-            since - thresholds.LEFT_OFF < (rival.created_on or 0.0) > (job.created_on or self._now)
-            and sources_of(rival, self._pipeline).keys() >= sources.keys()
+        rivals = [
+            rival
             for source in islice(sources, 1)
             for rival in self._read_jobs_by_source.get(source, ())
-        )
+            if (rival.created_on or 0.0) > (job.created_on or self._now)
+            and sources_of(rival, self._pipeline).keys() >= sources.keys()
+        ]
+        if last_read is None and any(since - thresholds.LEFT_OFF < (rival.created_on or 0.0) for rival in rivals):
+            return True
+        is_unread_since = (last_read or 0.0) < since + thresholds.ONE_DEPLOYMENT
+        return is_unread_since and any(self._a_view_moved_to(rival, since) for rival in rivals)
+
+    def _a_view_moved_to(self, rival: Object, moment: Instant) -> bool:
+        pipeline = self._pipeline
+        views = [view for table in (rival, *pipeline.after(rival, Table)) for view in pipeline.after(table, View)]
+        replaced = [entry.at for view in views for entry in pipeline.statements.on(view, "REPLACE")]
+        times = (*replaced, *(view.created_on or 0.0 for view in views))
+        return any(abs(at - moment) <= thresholds.ONE_DEPLOYMENT for at in times)
 
     @cached_property
     def _read_jobs_by_source(self) -> dict[str, list[Object]]:
-        """The started jobs of the last weeks whose output somebody reads."""
+        """The started jobs whose output somebody reads."""
         found: dict[str, list[Object]] = {}
         for job in self.jobs:
-            is_new = self._now - (job.created_on or 0.0) < 2 * thresholds.LEFT_OFF
-            if is_new and is_live(job, self._pipeline) and job.id in self._demand.last_read_below:
+            if is_live(job, self._pipeline) and job.id in self._demand.last_read_below:
                 for source in sources_of(job, self._pipeline):
                     found.setdefault(source, []).append(job)
         return found

@@ -155,7 +155,8 @@ class _Judge:
             return f"{stop.words}, and nobody has read its output since {iso(last_read)}."
         if self._demand.would_be_seen_read(job):
             return f"{stop.words}, and none of the reads in the evidence is of its output."
-        if stop.is_long and (stop.is_chosen or self._shows_other_work):
+        # Files may still be coming for a paused pipe, so the pause alone does not retire it.
+        if stop.is_long and ((stop.is_chosen and not isinstance(job, Pipe)) or self._shows_other_work):
             return f"{stop.words}, and nothing that runs depends on it."
         return None
 

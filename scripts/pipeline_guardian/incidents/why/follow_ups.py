@@ -5,6 +5,7 @@ from itertools import islice
 from pipeline_guardian.changes.faults import Fault
 from pipeline_guardian.changes.locks import holder_named_in
 from pipeline_guardian.changes.windows import window_of
+from pipeline_guardian.graph.outside_jobs import with_its_staging_name
 from pipeline_guardian.graph.past_runs import good_runs, untraced
 from pipeline_guardian.graph.pipeline import Pipeline
 from pipeline_guardian.graph.uses import containers_of, uses_of
@@ -64,12 +65,14 @@ def _request(fault: Fault, untraced_runs: tuple[Run, ...]) -> FollowUpRequest:
     # A fault's uses narrow once its failing statement is known, and which that is may change with its queries.
     everything = uses_of(subject, fault.facts.pipeline, fault.facts.evidence.activity)
     uses = [*fault.uses, *everything, *containers_of(everything)]
+    is_filled_outside = isinstance(subject, Table) and not fault.writers
+    staged_in = ((Domain.TABLE, name) for name in with_its_staging_name(subject.name) if is_filled_outside)
     started_by = ((Domain.TASK, task.name) for task in _tasks_behind(subject, fault.facts.pipeline))
     return FollowUpRequest(
         after=window.after or window.before - thresholds.CHANGE_BEFORE,
         before=window.before,
         last_seen=fault.runs[-1].finished if fault.runs else window.before,
-        uses=tuple(dict.fromkeys([*((use.domain, use.name) for use in uses), *started_by])),
+        uses=tuple(dict.fromkeys([*((use.domain, use.name) for use in uses), *started_by, *staged_in])),
         owner=subject.owner,
         datasets=frozenset(datasets),
         lost_a_predecessor_in=subject.name[:-1] if Cause.GRAPH_CUT in fault.causes else None,

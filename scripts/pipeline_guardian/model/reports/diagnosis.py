@@ -30,6 +30,8 @@ Verdict = Literal["incident", "warnings", "no_matching_signal"]
 Ids = Annotated[list[Id], Meta(min_length=1)]
 # It follows the reason of an incident whose origin is only suspected.
 MAY_BE_INNOCENT = " The evidence also fits an innocent explanation."
+# The reason of a finding that is muted because of where its object is.
+EXCLUDED = "The settings exclude its database or schema."
 
 
 class ChangeEntry(Struct, kw_only=True):
@@ -122,6 +124,8 @@ class IncidentEntry(Struct, kw_only=True):
     why_no_change: Text | UnsetType = UNSET
     # Only when its objects are dormant: why its origin is taken to be so.
     dormant: Sentence | UnsetType = UNSET
+    # Only with --state, when the same object has had the same cause before.
+    happened_before: Sentence | UnsetType = UNSET
 
 
 class Location(Struct):
@@ -321,7 +325,7 @@ class MutedFinding(Struct, kw_only=True):
     node_id: NodeId
     severity: SeverityName
     reason: Private
-    # Null for an ignore comment in an SQL file.
+    # Null for an ignore comment in an SQL file, and for what the settings exclude.
     expires: Time | None
 
 
@@ -332,6 +336,18 @@ class EarlierIncident(Struct, kw_only=True):
     findings: Ids
     invariant: InvariantEntry | None
     status: Literal["resolved", "not_shown"]
+
+
+class OwedBackfill(Struct, kw_only=True):
+    """Rows that an earlier incident left out. Nothing has shown that they were loaded since."""
+
+    incident: Id
+    tables: list[NodeId]
+    start: Time | None
+    end: Time | None
+    summary: Sentence
+    # Its result can prove the backfill.
+    sql: Query
 
 
 class Report(Struct, kw_only=True):
@@ -367,6 +383,8 @@ class Report(Struct, kw_only=True):
     secrets_seen_in: list[Text] | UnsetType = UNSET
     # Only in a report that --incident or --object narrowed.
     incidents_left_out: Count | UnsetType = UNSET
+    # Only with --state: those that no incident in this report speaks of.
+    owed_backfills: list[OwedBackfill] | UnsetType = UNSET
 
 
 class Status(Struct, kw_only=True):

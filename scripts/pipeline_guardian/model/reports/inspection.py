@@ -5,6 +5,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pipeline_guardian.model.objects import Kind
 from pipeline_guardian.model.reports.diagnosis import FindingEntry
 from pipeline_guardian.model.reports.fields import Count, ErrorMessage, NodeId, Private, Text, Time
+from pipeline_guardian.model.reports.trace import Timeliness
 
 
 class Neighbour(Struct):
@@ -50,4 +51,6 @@ class Inspection(Struct, kw_only=True):
     oldest_pending: PendingWork | None
     state: str | None
     findings: list[FindingEntry]
+    # For a table or a view, as `trace` gives it.
+    timeliness: Timeliness | None
     trace: list[RunEntry] | None

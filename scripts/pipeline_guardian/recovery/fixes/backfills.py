@@ -32,7 +32,7 @@ def backfill(context: FixContext) -> StepText | None:
     first = lacking[0][0]
     span = f"from {readable(first.start)}" if first.start else "from as early as the source allows"
     span += f" to {readable(first.end)}" if first.end else " on" if first.start else ""
-    action = f"Backfill {listing(window.table for window, _, _ in lacking)} {span}."
+    action = f"Backfill {listing({window.table.id: window.table for window, _, _ in lacking}.values())} {span}."
     if first.must_deliver_by and context.is_ahead(first.must_deliver_by):
         action = f"If no run succeeds by {readable(first.must_deliver_by)}, b{action[1:]}"
     holds = {root.id: root for part in parts for root in part.holds}

@@ -64,17 +64,23 @@ def _delivered_again(context: InvariantContext) -> Instant | None:
     return min([*times, *(hour.start + HOUR for hour in hours)], default=None)
 
 
-def _window_covered(context: InvariantContext) -> Answer:
+def end_of_the_window(context: InvariantContext) -> Instant | None:
+    """None until it has delivered again."""
     params, delivered, subject = context.params, _delivered_again(context), context.subject
-    ended, limit = instant_or_none(params.get("end")), instant_or_none(params.get("must_deliver_by"))
+    if (ended := instant_or_none(params.get("end"))) or not delivered:
+        return ended
+    # A run reaches back by itself. A pipe's first load may be that of the backfill, a moment after it.
+    ended = delivered - (params.get("reach_seconds", 0) if isinstance(subject, Task) else thresholds.LATE_RUN)
+    is_recreated = isinstance(subject, Pipe) and context.since < (subject.created_on or 0.0) < ended
+    return subject.created_on if is_recreated else ended
+
+
+def _window_covered(context: InvariantContext) -> Answer:
+    delivered, limit = _delivered_again(context), instant_or_none(context.params.get("must_deliver_by"))
     if limit and delivered and delivered <= limit:
         return f"it delivered again by {iso(delivered)}, in time to take the rows that it had missed"
-    if ended is None and delivered:
-        # A run reaches back by itself. A pipe's first load may be that of the backfill, a moment after it.
-        ended = delivered - (params.get("reach_seconds", 0) if isinstance(subject, Task) else thresholds.LATE_RUN)
-        is_recreated = isinstance(subject, Pipe) and context.since < (subject.created_on or 0.0) < ended
-        ended = subject.created_on if is_recreated else ended
-    return is_covered(context, params.get("tables", []), max(ended, context.onset or 0.0)) if ended else None
+    ended = end_of_the_window(context)
+    return is_covered(context, context.params.get("tables", []), max(ended, context.onset or 0.0)) if ended else None
 
 
 def window_params(windows: list[MissedWindow]) -> dict[str, Any]:

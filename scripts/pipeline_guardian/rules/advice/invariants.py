@@ -190,6 +190,7 @@ FILES_LOADED = Invariant(
     needs="each file's new load",
     fails_on=(Trait.LOSES_DATA,),
     params=_refused_files,
+    restores_rows=True,
     overruled_by=backfill_recorded,
 )
 

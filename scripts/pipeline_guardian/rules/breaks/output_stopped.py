@@ -35,7 +35,7 @@ def _has_run_since(task: Task, moment: Instant, outcome: Outcome) -> bool:
 
 def _was_not_due(task: Task, found: Break, facts: Facts) -> bool:
     """A schedule may leave out days that the history is too short to show. One that has changed is no excuse."""
-    waiting_since, root = found.difference.onset + HOUR, facts.pipeline.root_of(task)
+    waiting_since, root = found.difference.onset + HOUR * bool(found.difference.sent), facts.pipeline.root_of(task)
     has_run = any(_has_run_since(root, waiting_since, outcome) for outcome in (Outcome.SUCCEEDED, Outcome.SKIPPED))
     return not has_run and (latest(root.committed_on, root.created_on) or 0.0) < found.difference.last_good
 

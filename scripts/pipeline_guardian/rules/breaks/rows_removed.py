@@ -198,6 +198,7 @@ RULE = Rule(
             shown=lambda context: is_covered(context._replace(onset=None), [context.subject.id], context.since),
             needs="row counts of the whole table and of its source",
             settled_by_its_query=False,
+            restores_rows=True,
         ),
     ),
 )

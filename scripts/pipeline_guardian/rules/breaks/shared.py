@@ -22,6 +22,7 @@ from pipeline_guardian.rules.engine.facts import Facts, listing
 from pipeline_guardian.rules.engine.invariant_tests import Answer, InvariantContext
 from pipeline_guardian.rules.engine.rule import Candidates, FindingQuery, Invariant, Phase, RecoveryStep
 from pipeline_guardian.rules.signals.causal_links import found_on
+from pipeline_guardian.rules.signals.volumes import was_not_asked
 
 _OF_A_FAULT = (
     Trait.STOPS_DELIVERY
@@ -53,8 +54,12 @@ def break_of(job: Object, kind: BreakKind, facts: Facts) -> Break | None:
     found = next((found for found in facts.derived.steps.breaks.get(job.id, ()) if found.kind is kind), None)
     if found is None or any(fault.signal.is_grave for fault in faults_on_its_way(job, facts)):
         return None
-    is_held_up = isinstance(job, DynamicTable) and (facts.stops_above(job) or facts.found(job, Trait.DATA_IS_LATE))
-    return None if is_held_up else found
+    return None if isinstance(job, DynamicTable) and _is_held_up(job, found, facts) else found
+
+
+def _is_held_up(table: DynamicTable, found: Break, facts: Facts) -> bool:
+    has_stopped = found.kind is BreakKind.STOPPED and was_not_asked(table, found.difference.onset)
+    return bool(has_stopped or facts.stops_above(table) or facts.found(table, Trait.DATA_IS_LATE))
 
 
 def explained_on_its_way(finding: Finding, facts: Facts) -> Candidates:

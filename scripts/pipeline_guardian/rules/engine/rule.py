@@ -120,6 +120,8 @@ class Invariant(Struct, frozen=True):
     settled_by_its_query: bool = True
     # It is about the rows of a missed window, so the comparison of their backfill is its query.
     is_about_rows: bool = False
+    # It is about rows that were lost, though no such comparison is written for them.
+    restores_rows: bool = False
 
 
 class Stage(IntEnum):

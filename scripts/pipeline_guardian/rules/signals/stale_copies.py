@@ -7,6 +7,7 @@ from pipeline_guardian.model.findings import Severity, Signal
 from pipeline_guardian.model.names import Name, parse_name, qualify
 from pipeline_guardian.model.objects import Object, Pipe, Table, Task
 from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.times import iso
 from pipeline_guardian.model.wording import quantity
 from pipeline_guardian.rules.engine.facts import Facts
@@ -39,8 +40,15 @@ def _last_fill(copy: Name, made: Logged, facts: Facts) -> Query | None:
 
 
 def _goes_back_for_rows(job: Object, table: Table, facts: Facts) -> bool:
-    feeds = [feed for feed in feeds_of(job, facts.derived) if feed.table is table] if isinstance(job, Task) else []
-    return any(feed.catches_up and not feed.streams and not feed.clock for feed in feeds)
+    """A high-water mark that is kept in another table stays where it was."""
+    if not isinstance(job, Task):
+        return False
+    statements = facts.pipeline.statements_of(job)
+    updated = {name for step in statements if step.verb in (Verb.UPDATE, Verb.MERGE) for name in step.writes}
+    read = {name for step in statements for name in step.reads}
+    marks = [name for name in updated & read if facts.pipeline.find(name) is not table]
+    feeds = (feed for feed in feeds_of(job, facts.derived) if feed.table is table)
+    return not marks and any(feed.catches_up and not feed.streams and not feed.clock for feed in feeds)
 
 
 def stale_copy(table: Table, facts: Facts) -> Signal | None:

@@ -7,8 +7,8 @@ from pipeline_guardian.model import thresholds
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.failures import Cause
 from pipeline_guardian.model.findings import Severity, Signal
-from pipeline_guardian.model.objects import Loaded, Object, Pipe, Table, Task
-from pipeline_guardian.model.times import Instant, iso
+from pipeline_guardian.model.objects import DynamicTable, Loaded, Object, Pipe, Table, Task
+from pipeline_guardian.model.times import HOUR, Instant, iso
 from pipeline_guardian.rules.engine.facts import Facts
 
 _NAMED = 3
@@ -24,7 +24,15 @@ def shortfall_of(subject: Object, facts: Facts) -> Shortfall | None:
     is_armed = isinstance(subject, Table) or is_live(subject, facts.pipeline)
     if not is_armed or not has_counts_of_its_own(subject, facts) or facts.stop_of(subject):
         return None
-    return facts.derived.shortfall(subject, facts.settings.thresholds.volume_drop)
+    shortfall = facts.derived.shortfall(subject, facts.settings.thresholds.volume_drop)
+    return None if shortfall and not shortfall.got and was_not_asked(subject, shortfall.onset) else shortfall
+
+
+def was_not_asked(subject: Object, since: Instant) -> bool:
+    """A dynamic table whose lag is DOWNSTREAM is not refreshed while the tables that read it are not."""
+    if not isinstance(subject, DynamicTable) or not subject.downstream:
+        return False
+    return subject.data_timestamp is not None and subject.data_timestamp < since + HOUR
 
 
 def shortfall_signal(subject: Object, shortfall: Shortfall, facts: Facts) -> Signal:

@@ -103,7 +103,7 @@ RULE = Rule(
     _duplicate_delivery,
     stage=Stage.STATES,
     source="copy_history",
-    traits=Trait.NEEDS_A_COUNT,
+    traits=Trait.MAY_DUPLICATE | Trait.NEEDS_A_COUNT,
     explained_by=_explained_by,
     headline="has duplicate rows",
     meaning="The table has duplicate rows, or one file, by its whole path, added rows to it twice.",

@@ -224,6 +224,7 @@ RULE = Rule(
             },
             applies=lambda finding: finding.signal.state in (ROWS, OFFSET, STALE_COPY),
             settled_by_its_query=False,
+            restores_rows=True,
         ),
         Invariant(
             "column_refilled",

@@ -4,7 +4,7 @@ import json
 import tomllib
 
 from tests.support.builders import DAY, ago, bundle, table
-from tests.support.rule_cases.breaks import job, since, usual
+from tests.support.rule_cases.breaks import counts, job, since, usual
 from tests.support.rule_cases.dormancy import clone, reads, working
 
 ACCOUNT = [job(usual), working(sql="SELECT 1"), table("OUT", created_on=ago(400 * DAY)), clone(), reads("out", at=90)]
@@ -30,6 +30,11 @@ def test_it_suggests_the_scope_the_owners_and_a_freshness_that_holds(folder, out
 def test_no_freshness_is_learnt_from_an_outage(folder, output, saved):
     settings, _ = written(folder, output, saved, job(since(30, 0)), reads("out", at=90))
     assert "D.S.OUT" not in settings["objects"]
+
+
+def test_no_freshness_is_suggested_that_could_not_be_checked(folder, output, saved):
+    written(folder, output, saved, table("SRC", last_altered=ago(70)), counts("SRC", usual), reads("src", at=90))
+    assert "freshness requirement" not in output("analyze", "in.json", "--json")
 
 
 def test_a_name_stays_text(folder, output, saved):

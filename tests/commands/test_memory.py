@@ -37,6 +37,16 @@ def test_a_backfill_is_owed_after_its_failures_have_left_the_history(check, outp
     assert [past["owed"] for past in history(output)] == [[]]
 
 
+def test_a_newer_hole_does_not_keep_an_accepted_one_open(check, output, tmp_path):
+    check(hourly(3 * HOUR + 5))
+    check(hourly(6 * HOUR + 5))
+    accepted = f'[[backfills]]\nobject = "OUT"\nstart = {ago(DAY)}\nend = {ago(-DAY)}\nreason = "test rows"'
+    (tmp_path / "pipeline-guardian.toml").write_text(accepted)
+    again = [run("T", -9 * DAY - hour * HOUR, BAD_NUMBER if 0 < hour < 5 else None) for hour in range(7)]
+    check(bundle(task("T", LAST_HOUR), table("SRC"), again, at=-9 * DAY - 6 * HOUR - 5))
+    assert [owed["start"] < ago(-8 * DAY) for past in history(output) for owed in past["owed"]] == [False]
+
+
 def test_a_new_incident_says_that_it_happened_before(check, output):
     assert actions(check(BROKEN) + check(MENDED)) == ["trigger", "resolve"]
     error = BROKEN["datasets"]["task_history"][-1]["error_message"]

@@ -25,6 +25,7 @@ def trace(saved, output):
     [
         (job(since(30, 0)), "late", "D.S.T"),
         (job(since(30, 0.3)), "short", "D.S.T"),
+        (job(lambda hours_ago: usual(hours_ago) * (not 6 < hours_ago < 16)), "short", "D.S.T"),
         (job(since(30, 2)), "doubled", "D.S.T"),
         (loses(200_000, 5, left=4000), "emptied", "D.S.OUT"),
         (job(since(40, 0), since(40, 0)), "late", "D.S.SRC"),
@@ -50,6 +51,22 @@ def test_a_clone_that_never_ran_does_not_make_its_original_late(trace):
     live = job(usual, created_on=ago(400 * DAY)), table("OUT", created_on=ago(400 * DAY))
     copied = [(kind, row | {"name": "T"} if kind == "tasks" else row) for kind, row in clone(TO_PRODUCTION)]
     assert trace("d.s.out", *live, copied, code=0)["origin"] is None
+
+
+def test_a_source_that_was_loaded_again_does_not_make_its_reader_short(trace):
+    thinner = since(30, 0.8)
+    reloaded = job(thinner, lambda hours_ago: 900_000 if hours_ago == 20 else thinner(hours_ago))
+    assert trace("out", reloaded, code=0)["origin"] is None
+
+
+def test_a_view_on_a_table_that_nothing_shows_is_unknown(trace):
+    assert "X.Y.FX" in str(trace("v", WELL, view("V", "SELECT * FROM out, x.y.fx"), code=3)["gaps"])
+
+
+def test_old_evidence_says_nothing_about_a_later_time(saved, output):
+    path = saved(bundle(WELL))
+    assert "As of 2026-03-11 12:00 UTC" in output("trace", "out", path, "--as-of", ago(-HOUR))
+    assert output("trace", "out", path, "--as-of", ago(-DAY), code=3).startswith("UNKNOWN")
 
 
 def test_runs_that_succeed_are_no_proof(trace):

@@ -63,7 +63,9 @@ def _freshness(facts: Facts) -> Iterator[SuggestedFreshness]:
     analysis = analysis_of(facts)
     for table, reads in _most_read(facts)[:_TABLES_TRIED]:
         state = judge_table(table, facts, analysis.incidents, analysis.missed).timeliness.state
-        if state == "on_time" and facts.now and (age := facts.supply(table).age):
+        supply = facts.supply(table)
+        # FRESHNESS_BREACH can check only a table whose chain says when it was last current.
+        if state == "on_time" and facts.now and supply.current and (age := supply.age):
             longest = max(_greatest_age(table, facts), facts.now - age.as_of)
             yield SuggestedFreshness(table.id, math.ceil(_HEADROOM * longest / HOUR + 1) * HOUR, reads)
 

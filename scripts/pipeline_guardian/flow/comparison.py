@@ -162,14 +162,19 @@ class Comparison:
             largest = max(largest, abs(grown))
         return None
 
+    @cached_property
+    def _sent_without_a_reload(self) -> _Totals:
+        """A source that is loaded again from its start has no more new rows in that hour than usual."""
+        rows = self._source.rows
+        most, usual = max(_without_a_one_off(list(rows.values()), float)), round(median(rows.values()))
+        return _Totals({hour: count if count <= most else usual for hour, count in rows.items()})
+
     def _departure(self, amounts: Mapping[Instant, int], limit: float) -> Difference | None:
         """The stretch of writes that lies furthest beyond `limit` times the usual output for its input."""
         settled = min(self._source.through, self._output.through) - HOUR
         writes, totals = [hour for hour in self._writes if hour <= settled], _Totals(amounts)
-        sent = [self._sent.within(earlier, later) for earlier, later in pairwise(writes)]
-        if limit < 1:  # a source that is loaded again from its start has no more new rows than usual
-            most = max(_without_a_one_off(sent, float), default=0)
-            sent = [rows if rows <= most else round(median(sent)) for rows in sent]
+        source = self._sent_without_a_reload if limit < 1 else self._sent
+        sent = [source.within(earlier, later) for earlier, later in pairwise(writes)]
         got = [amounts.get(hour, 0) for hour in writes[1:]]
         usual_share = _usual_share(sent, got)
         if not usual_share or not self._is_steady:

@@ -48,6 +48,7 @@ class IncidentRecord(Struct, kw_only=True):
     invariant: InvariantEntry | None
     # Something failed or did not run when it began.
     was_down: bool
+    first_seen: str | None = None
     debts: list[Debt] = field(default_factory=list)
 
 

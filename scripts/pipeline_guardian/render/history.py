@@ -39,7 +39,7 @@ def _when(past: PastIncident, now: str | None) -> str:
         return "Its evidence had no time."
     lasted = roughly(instant_of(past.ended or past.last_seen) - instant_of(past.began))
     if past.ended:
-        return f"From {at_time(past.began)}, for {lasted}."
+        return f"It began at {at_time(past.began)}, and worked again within {lasted}."
     if past.last_seen == now:
         return f"Open since {at_time(past.began)}, for {lasted} so far."
     return f"From {at_time(past.began)}. It was last seen at {at_time(past.last_seen)}, and nothing showed it fixed."

@@ -40,6 +40,8 @@ def render_trace(trace: Trace, width: int = 80) -> Text:
         page.line(f"These incidents reach it too: {', '.join(trace.other_incidents)}.", first="Also     ")
     for number, gap in enumerate(trace.gaps[:_MOST_GAPS]):
         page.line(gap, "dim", " " * 9 if number else "Unknown  ")
+    if trace.observed_at:
+        page.line(f"As of {at_time(trace.observed_at)}, when the evidence was taken.", "dim")
     return page.text
 
 

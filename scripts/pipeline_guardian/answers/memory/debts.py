@@ -23,10 +23,14 @@ def take_on(record: IncidentRecord, incident: IncidentEntry, invariants: list[In
         is_at_stake = invariant.params.get("must_deliver_by") or not set(tables).isdisjoint(lost)
         if (check.is_about_rows or check.restores_rows) and is_at_stake:
             invariant = replace(invariant, params=invariant.params | {"tables": tables})
-            if debt := unpaid.get(invariant.id):
+            if (debt := unpaid.get(invariant.id)) and not _is_a_later_window(invariant, debt.invariant):
                 debt.invariant = _widened(debt.invariant, invariant)
             else:
                 record.debts.append(Debt(invariant=invariant))
+
+
+def _is_a_later_window(later: InvariantEntry, first: InvariantEntry) -> bool:
+    return bool(later.onset and first.params.get("end") and later.onset > first.params["end"])
 
 
 def _widened(first: InvariantEntry, later: InvariantEntry) -> InvariantEntry:
@@ -42,7 +46,7 @@ def _widened(first: InvariantEntry, later: InvariantEntry) -> InvariantEntry:
 
 def settle(record: IncidentRecord, tester: InvariantTester, now: str | None) -> None:
     for debt in (debt for debt in record.debts if not debt.paid_at):
-        invariant, checked = debt.invariant, tester.test(debt.invariant)
+        invariant, checked = debt.invariant, tester.test_its_window(debt.invariant)
         if checked.result == "pass":
             debt.paid_at, debt.proof = now, checked.evidence
         elif invariant.check == WINDOW_COVERED.check and (context := tester.context_of(invariant)):
@@ -52,9 +56,11 @@ def settle(record: IncidentRecord, tester: InvariantTester, now: str | None) -> 
 
 
 def owed_by(record: IncidentRecord, now: str | None) -> Iterator[OwedBackfill]:
-    for invariant in (debt.invariant for debt in record.debts if not debt.paid_at):
-        if (invariant.params.get("must_deliver_by") or "") > (now or ""):
-            continue
+    unpaid = [debt.invariant for debt in record.debts if not debt.paid_at]
+    due = [invariant for invariant in unpaid if (invariant.params.get("must_deliver_by") or "") <= (now or "")]
+    # A stream and its task can each owe the same rows. The one that knows where they end says more.
+    due.sort(key=lambda invariant: bool(invariant.params.get("end")))
+    for invariant in {(*invariant.params["tables"], invariant.onset): invariant for invariant in due}.values():
         tables, start, end = invariant.params["tables"], instant_or_none(invariant.onset), invariant.params.get("end")
         until = instant_or_none(end) if isinstance(end, str) else end
         span = (f" from {readable(start)}" if start else "") + (f" to {readable(until)}" if until else "")

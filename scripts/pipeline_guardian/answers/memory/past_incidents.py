@@ -107,8 +107,11 @@ def _follow(record: IncidentRecord, incident: IncidentEntry, now: str | None) ->
     past.began, past.last_seen = past.began or now, now
     past.severity = past.severity if is_at_least(past.severity, incident.severity) else incident.severity
     past.affected = list(dict.fromkeys([*past.affected, *incident.affected, *incident.endpoints]))
-    if past.change is None and incident.changes and not past.ended:  # the query history runs late
-        past.change, past.reason = incident.changes[0], incident.reason
+    # The query history runs late. But a change that was made after the incident was seen is its fix.
+    change = next(iter(incident.changes), None)
+    if past.change is None and change and not past.ended and _at(change.at) <= _at(record.first_seen or now):
+        past.change, past.reason = change, incident.reason
+    record.first_seen = record.first_seen or now
 
 
 def _happened_before(record: IncidentRecord, memory: Memory) -> str | None:

@@ -62,7 +62,7 @@ def judge_table(
     state, age = "unknown" if gaps else state, facts.supply(subject).age
     summary = f"{subject.id} {_WORDS[state]}."
     if age and facts.now:
-        at_least = "at least " if facts.supply(subject).may_be_older else ""
+        at_least = "at least " if facts.supply(subject).may_be_older and state != "on_time" else ""
         summary += f" Its data is {at_least}{spoken(max(facts.now - age.as_of, 0))} old."
     summary += f" {debt.summary}" if debt else ""
     usual = next(filter(None, (_usual(table, subject, facts) for table in tables)), None)
@@ -84,11 +84,12 @@ def _first_thin_step(subject: Object, facts: Facts) -> ThinStep | None:
 
 
 def _judged_tables(subject: Object, facts: Facts) -> list[Stored]:
-    """A view is as punctual as its tables. One that nothing fills, beside others, is a lookup that has no time."""
+    """A view is as punctual as its tables. One that is seen, and that nothing fills, is a lookup with no time."""
     pipeline, meters = facts.pipeline, facts.derived.meters
     tables = pipeline.behind_views([subject], Stored)
     filled = [table for table in tables if pipeline.before(table, Object) or pace_of(meters.of(table))]
-    return sorted(filled or tables, key=lambda table: -sum(meters.by_hour(table).values()))
+    unseen = [table for table in tables if filled and table not in filled and not (table.listed or meters.of(table))]
+    return sorted(filled + unseen or tables, key=lambda table: -sum(meters.by_hour(table).values()))
 
 
 def _in_its_chain(subject: Object, facts: Facts) -> list[Gap]:

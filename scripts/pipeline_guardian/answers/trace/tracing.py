@@ -20,7 +20,9 @@ from pipeline_guardian.model.objects import Object, Stored, View
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import OwedBackfill
 from pipeline_guardian.model.reports.trace import Trace
+from pipeline_guardian.model.thresholds import OLDEST_EVIDENCE
 from pipeline_guardian.model.times import DAY, HOUR, iso_or_none
+from pipeline_guardian.model.timestamps import parse_time
 from pipeline_guardian.recovery.entries import step_entry
 from pipeline_guardian.recovery.missed_windows import window_entry
 from pipeline_guardian.rules.engine.facts import Facts
@@ -32,7 +34,12 @@ def trace(
     """A mute quiets a pager, and does not make a table right. So none applies here."""
     with readable_errors():
         facts = facts_of(document, as_of, {**(settings or {}), "mutes": [], "exclude": []}, memory=memory)
-        return trace_of(_table_called(name, facts), facts, _owed(memory, facts) if memory else ())
+        answer = trace_of(_table_called(name, facts), facts, _owed(memory, facts) if memory else ())
+        asked_for = parse_time(as_of, facts.settings.time_format)[0] if isinstance(as_of, str) else None
+    if answer.state == "on_time" and asked_for and asked_for - (facts.now or 0.0) > OLDEST_EVIDENCE:
+        summary = f"{answer.table} was on time at {answer.observed_at}, and the evidence says nothing about later."
+        return replace(answer, state="unknown", summary=summary, gaps=["Collect the evidence again."])
+    return answer
 
 
 def _owed(memory: Memory, facts: Facts) -> list[OwedBackfill]:

@@ -5,6 +5,7 @@ from pipeline_guardian.answers.verify.obstacles import Obstacle, Obstacles
 from pipeline_guardian.model.evidence import Confidence
 from pipeline_guardian.model.findings import Severity
 from pipeline_guardian.model.objects import Object, history_of
+from pipeline_guardian.model.records import replace
 from pipeline_guardian.model.reports.diagnosis import Ingestion, InvariantEntry
 from pipeline_guardian.model.reports.verification import (
     FROM_ITS_QUERY,
@@ -64,7 +65,12 @@ class InvariantTester:
 
     def test(self, invariant: InvariantEntry, *, must_reach_back: bool = False) -> CheckedInvariant:
         """With `must_reach_back`, the newer evidence must make up for what the earlier one lacked."""
-        check, obstacle = INVARIANT_BY_CHECK.get(invariant.check), self.obstacle(instant_or_none(invariant.since))
+        return self._checked(invariant, INVARIANT_BY_CHECK.get(invariant.check), must_reach_back=must_reach_back)
+
+    def _checked(
+        self, invariant: InvariantEntry, check: Invariant | None, *, must_reach_back: bool = False
+    ) -> CheckedInvariant:
+        obstacle = self.obstacle(instant_or_none(invariant.since))
         found = Unproven(obstacle.problem) if obstacle else self._answer_to(invariant, check)
         found = found or Unproven("the evidence does not show it either way")
         if isinstance(found, str | Accepted):
@@ -85,6 +91,12 @@ class InvariantTester:
             settled_by=_settled_by(invariant, check, obstacle) if isinstance(found, Unproven) else None,
             accepted=isinstance(found, Accepted),
         )
+
+    def test_its_window(self, invariant: InvariantEntry) -> CheckedInvariant:
+        """Once its window has ended, a finding on the same object may be about other rows, and is no answer."""
+        check = INVARIANT_BY_CHECK.get(invariant.check)
+        is_bounded = check and check.is_about_rows and invariant.params.get("end")
+        return self._checked(invariant, replace(check, fails_on=()) if check and is_bounded else check)
 
     def _too_short(self, invariant: InvariantEntry, subject: Object) -> Obstacle | None:
         since = instant_or_none(invariant.since) or 0.0

@@ -125,7 +125,8 @@ class ScheduledCheck:
     def _post_failure(self, problem: str) -> None:
         """To each default receiver that is set up, since the settings and the others may be what is wrong."""
         notifier = Notifier(self._state, self._arguments.notify, (), os.environ, skip_the_unset=True)
-        notifier.queue_health(self._what(), problem)
+        by_hand = "" if self._file else " With no state to remember it, this message must be resolved by hand."
+        notifier.queue_health(self._what(), problem + by_hand)
         with suppress(CommandError):  # the state cannot be written, which must not keep the message back
             self._save(receivers=self._state.receivers)
         with suppress(CommandError):

@@ -83,7 +83,7 @@ def _with_its_state(subject: Object, catalog: Catalog) -> Object:
         return subject if is_unchanged else replace(subject, suspended=not is_started)
     if (switched := catalog.switched.get(key_of(subject))) is None:
         return subject
-    is_stopped = switched.change.action is Action.SUSPEND
+    is_stopped = switched.change.action in (Action.SUSPEND, Action.TRANSFER_OWNERSHIP)
     if isinstance(subject, Pipe):
         return replace(subject, status=PipeStatus("PAUSED" if is_stopped else "RUNNING"))
     return replace(subject, suspended=is_stopped) if isinstance(subject, Runner) else subject

@@ -17,7 +17,13 @@ from pipeline_guardian.impacts.losses.objects import (
     target_is_read_only,
 )
 from pipeline_guardian.impacts.losses.offsets import consumed_by_the_change, place_is_lost
-from pipeline_guardian.impacts.losses.rebuilds import gives_a_default, history_is_lost, is_incremental, rebuild
+from pipeline_guardian.impacts.losses.rebuilds import (
+    gives_a_default,
+    history_is_lost,
+    is_incremental,
+    rebuild,
+    streams_of_a_rebuilt,
+)
 from pipeline_guardian.impacts.losses.suspensions import left_suspended
 from pipeline_guardian.impacts.object_sql import ObjectSql
 from pipeline_guardian.impacts.reach import Route, Uses
@@ -48,11 +54,15 @@ def findings_of(transition: Transition) -> list[Finding]:
     # A table that cannot refresh is not rebuilt either.
     readers = (finding for finding in best.values() if finding.code is Code.CHANGE_BREAKS_READER)
     broken = {finding.subject.id for finding in readers if finding.signal.severity is Severity.HIGH}
-    return [
+    found = [
         finding
         for (code, node), finding in best.items()
         if code is not Code.CHANGE_FORCES_REBUILD or node not in broken
     ]
+    rebuilt = (finding for finding in found if finding.code is Code.CHANGE_FORCES_REBUILD)
+    below = [finding for table in rebuilt for finding in streams_of_a_rebuilt(table, transition)]
+    reported = {finding.subject.id for finding in found}
+    return found + [finding for finding in below if finding.subject.id not in reported]
 
 
 class _Forecaster:

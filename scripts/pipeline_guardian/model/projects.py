@@ -49,6 +49,11 @@ class Obstacle(Enum):
     IS_GONE = auto()
     COLUMN_EXISTS = auto()
     COLUMN_IS_MISSING = auto()
+    # Its owner can change only while it is suspended or paused.
+    IS_RUNNING = auto()
+    # CREATE OR ALTER cannot change a stream's source or mode, or a pipe's COPY.
+    CANNOT_BE_ALTERED = auto()
+    CANNOT_BE_RENAMED = auto()
 
 
 class Refusal(NamedTuple):

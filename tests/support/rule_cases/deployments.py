@@ -8,6 +8,7 @@ from tests.support.builders import (
     pipe,
     procedure,
     sql,
+    status,
     stream,
     table,
     task,
@@ -21,6 +22,9 @@ CONSUMED = [stream("ST"), task("T", "INSERT INTO out (id) SELECT id FROM st")]
 GRAPH = [task("ROOT"), task("CHILD", after=["ROOT"])]
 OWNED = [table("SRC", owner="LOADER"), READER]
 SELECT = grant("SELECT", "TABLE", "D.S.SRC")
+RUNNING = [pipe("P"), status("P")]
+COPY = RUNNING[0][1]["definition"]
+PAUSE, GIVE_THE_PIPE = "ALTER PIPE p SET PIPE_EXECUTION_PAUSED = TRUE;", "GRANT OWNERSHIP ON PIPE p TO ROLE other;"
 BREAKS, MAY_BREAK = "T high schema_change", "T medium schema_change"
 
 
@@ -169,8 +173,11 @@ CASES = {
         ),
         (
             "ST high source_replaced",
-            "change tracking left out",
-            Deployed("CREATE OR ALTER TABLE src (id INT);", [table("SRC", change_tracking="ON"), *CONSUMED]),
+            "change tracking turned off",
+            Deployed(
+                "CREATE OR ALTER TABLE src (id INT) CHANGE_TRACKING = FALSE;",
+                [table("SRC", change_tracking="ON"), *CONSUMED],
+            ),
         ),
         (
             f"READ {GONE}",
@@ -260,11 +267,52 @@ CASES = {
             "something waits for it",
             Deployed("ALTER TASK read SUSPEND;", [READER, dynamic("DT", "out")]),
         ),
-        ("READ high operator", "a new owner", Deployed("GRANT OWNERSHIP ON TASK read TO ROLE other;", [READER])),
+        (
+            "READ high operator",
+            "a new owner",
+            Deployed("ALTER TASK read SUSPEND; GRANT OWNERSHIP ON TASK read TO ROLE other;", [READER]),
+        ),
+        (
+            "CHILD high operator",
+            "a graph changes owner task by task",
+            Deployed(
+                "ALTER TASK root SUSPEND; GRANT OWNERSHIP ON TASK root TO ROLE other;"
+                " GRANT OWNERSHIP ON TASK child TO ROLE other; ALTER TASK child RESUME; ALTER TASK root RESUME;",
+                GRAPH,
+            ),
+        ),
+        (
+            None,
+            "a graph changes owner whole",
+            Deployed(
+                "GRANT OWNERSHIP ON ALL TASKS IN SCHEMA d.s TO ROLE other;"
+                " ALTER TASK child RESUME; ALTER TASK root RESUME;",
+                GRAPH,
+            ),
+        ),
+        (
+            "P high operator",
+            "a pipe with a new owner is only unpaused",
+            Deployed(f"{PAUSE} {GIVE_THE_PIPE} {PAUSE.replace('TRUE', 'FALSE')}", RUNNING),
+        ),
+        (None, "it is forced", Deployed(f"{PAUSE} {GIVE_THE_PIPE} SELECT SYSTEM$PIPE_FORCE_RESUME('p');", RUNNING)),
+        ("P high operator", "a cloned pipe", Deployed("CREATE OR REPLACE SCHEMA d.s CLONE d.kept;", RUNNING)),
     ],
     "CHANGE_WILL_BE_REFUSED": [
         ("CHILD high sql_error", "a drop under a started root", Deployed("DROP TASK child;", GRAPH)),
         ("NEW high sql_error", "a new child", Deployed("CREATE TASK new AFTER child AS SELECT 1;", GRAPH)),
+        (
+            "READ high sql_error",
+            "a started task's owner",
+            Deployed("GRANT OWNERSHIP ON TASK read TO ROLE x;", [READER]),
+        ),
+        ("P high sql_error", "a running pipe's owner", Deployed(GIVE_THE_PIPE, RUNNING)),
+        (None, "a paused pipe's owner", Deployed(f"{PAUSE} {GIVE_THE_PIPE}", RUNNING)),
+        ("READ high sql_error", "a task's name", Deployed("ALTER TASK read RENAME TO other;", [READER])),
+        ("ST high sql_error", "a stream's source", Deployed("CREATE OR ALTER STREAM st ON TABLE other;", CONSUMED)),
+        (None, "a stream's comment", Deployed("CREATE OR ALTER STREAM st ON TABLE src COMMENT = 'x';", CONSUMED)),
+        ("P high sql_error", "a pipe's path", Deployed(f"CREATE OR ALTER PIPE p AS {COPY}v2/;", RUNNING)),
+        (None, "a pipe as it is", Deployed(f"CREATE OR ALTER PIPE p COMMENT = 'x' AS {COPY};", RUNNING)),
         (None, "a standalone task is dropped", Deployed("DROP TASK read;", [READER])),
         (None, "DCM suspends it itself", Deployed("DEFINE TASK d.s.child AFTER d.s.root AS SELECT 2;", GRAPH)),
         ("SRC high sql_error", "it exists", Deployed("CREATE TABLE src (id INT);", OWNED)),
@@ -288,6 +336,7 @@ CASES = {
         ),
     ],
     "CHANGE_DROPS_GRANTS": [
+        (None, "a list to copy", Deployed("CREATE OR REPLACE TABLE src (id INT) COPY = (GRANTS);", [*OWNED, SELECT])),
         (
             "READ high privilege",
             "confirmed",

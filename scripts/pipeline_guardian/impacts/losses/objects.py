@@ -87,7 +87,7 @@ def stream_loses_its_source(affected: AffectedUse, transition: Transition) -> Fo
             f" {stream.id} be read to its end first, and recreate it afterwards with no AT clause."
         )
     else:
-        form = f"Keep CHANGE_TRACKING = TRUE on {source}. CREATE OR ALTER unsets what it leaves out."
+        form = f"Keep CHANGE_TRACKING = TRUE on {source}."
     is_retired = is_gone and _loses_its_readers(stream, transition)
     said = f"{does}, which the stream {stream.id} follows. {transition.what_follows(stream)}"
     return breaks(applied, Cause.SOURCE_REPLACED, said, form, is_certain=not is_retired)

@@ -1,15 +1,22 @@
 """The incremental dynamic tables that a change makes start again, or leaves with no change history to read."""
 
+from collections.abc import Iterator
+
 from pipeline_guardian.impacts.transition import AffectedUse, Forecast, Transition, breaks, forecast
 from pipeline_guardian.model.changes import Action, Domain
 from pipeline_guardian.model.codes import Code
 from pipeline_guardian.model.failures import Cause
-from pipeline_guardian.model.findings import Severity
-from pipeline_guardian.model.objects import DynamicTable, View
+from pipeline_guardian.model.findings import Finding, SafeForm, Severity
+from pipeline_guardian.model.objects import DynamicTable, Stream, Task, View
+from pipeline_guardian.model.records import replace
+from pipeline_guardian.model.statements import Verb
 from pipeline_guardian.model.uses import Relation
-from pipeline_guardian.projects.deployment.catalog import AppliedChange
+from pipeline_guardian.projects.deployment.catalog import AppliedChange, key_of
+from pipeline_guardian.rules.signals.idempotency import is_idempotent
 from pipeline_guardian.sql.ddl.scripts import query_in
 from pipeline_guardian.sql.tokens import Type, tokenize
+
+_BOTH_MODES = {"FULL", "INCREMENTAL"}
 
 
 def history_is_lost(affected: AffectedUse, transition: Transition) -> Forecast | None:
@@ -17,9 +24,12 @@ def history_is_lost(affected: AffectedUse, transition: Transition) -> Forecast |
     deployed = transition.as_deployed(table)
     if not (isinstance(table, DynamicTable) and isinstance(deployed, DynamicTable)):
         return None
+    action, does = applied.change.action, transition.does(applied)
+    is_its_own = affected.use.relation is Relation.ITSELF and action is Action.REDEFINE
+    if is_its_own and {deployed.refresh_mode or deployed.configured_mode, table.configured_mode} == _BOTH_MODES:
+        return rebuild(table, applied, f"{does}, with REFRESH_MODE = {table.configured_mode}.")
     if table.configured_mode == "FULL" or not is_incremental(deployed):
         return None
-    action, does = applied.change.action, transition.does(applied)
     if affected.function:
         return None
     if affected.use.relation is Relation.ITSELF:
@@ -59,6 +69,33 @@ def rebuild(table: DynamicTable, applied: AppliedChange, said: str, safe_form: s
     said += " It will be rebuilt in full, which takes longer and costs more than its usual refresh."
     form = safe_form or f"Allow time for a full refresh of {table.id}."
     return forecast(Code.CHANGE_FORCES_REBUILD, Severity.MEDIUM, Cause.SOURCE_REPLACED, applied, said, form)
+
+
+def streams_of_a_rebuilt(rebuilt: Finding, transition: Transition) -> Iterator[Finding]:
+    """After a rebuild, a stream gives every row as a delete and an insert."""
+    table, after = rebuilt.subject, transition.after
+    for stream in after.pipeline.after(table, Stream):
+        consumers = after.derived.uses[stream.id].consumers
+        appending = next((task for task in consumers if _appends(task, stream, transition)), None)
+        if isinstance(table, DynamicTable) and table.configured_mode == "FULL":
+            code, form = Code.CHANGE_BREAKS_READER, f"Keep {table.id} incremental, or replace {stream.id} first."
+            said = f"gives {table.id} a full refresh, and such a table cannot have the stream {stream.id}."
+        elif appending and not transition.made_at(key_of(stream)):
+            code, form = Code.CHANGE_LOSES_DATA, f"Have {appending.id} MERGE on a key before this change."
+            said = f"rebuilds {table.id}. {stream.id} then gives every row again, and {appending.id} inserts it twice."
+        else:
+            continue
+        signal = replace(rebuilt.signal, severity=Severity.HIGH, evidence=said, safe_form=SafeForm(form), state=None)
+        yield replace(rebuilt, code=code, subject=stream, signal=signal)
+
+
+def _appends(task: Task, stream: Stream, transition: Transition) -> bool:
+    """It inserts the stream's rows, and does nothing that could take out their earlier copies."""
+    facts, statements = transition.after, transition.statements_of(task)
+    inserts = (step for step in statements if step.verb is Verb.INSERT and not step.clears)
+    takes_out = any(step.verb in (Verb.DELETE, Verb.MERGE) or step.clears for step in statements)
+    reads_it = any(stream in map(facts.pipeline.find, step.reads) for step in inserts)
+    return reads_it and not takes_out and transition.will_run(task) and not is_idempotent(task, facts)
 
 
 def gives_a_default(added: AppliedChange) -> bool:

@@ -47,6 +47,11 @@ def _what_stops_it(subject: Object, applied: AppliedChange, transition: Transiti
     change, command, does = applied.change, applied.statement.command, transition.does(applied)
     order = ", before its root" if isinstance(subject, Task) and subject.predecessors else ""
     form = SafeForm(f"Resume {subject.id} at the end of the change{order}.", (_resume(subject),))
+    if change.action is Action.REMOVE_PREDECESSOR and command.verb == "GRANT":
+        said = f"changes the owner of one task of a graph, which cuts {subject.id} from its predecessors"
+        return f"{said}. Snowflake then suspends it.", SafeForm(
+            "Move the whole graph with GRANT OWNERSHIP ON ALL TASKS IN SCHEMA, which keeps its links, and resume it."
+        )
     if change.action is Action.REMOVE_PREDECESSOR and change.other:
         verb = {"ALTER": "removes", "DROP": "drops"}.get(command.verb, "replaces")
         parent = transition.after.mention(change.other)
@@ -64,6 +69,9 @@ def _what_stops_it(subject: Object, applied: AppliedChange, transition: Transiti
             f"Resume the pipes in {where} at the end of the change, or pause only those that need it.",
             (f"ALTER {target} SET PIPE_EXECUTION_PAUSED = FALSE",),
         )
+    if isinstance(subject, Pipe) and change.action is Action.TRANSFER_OWNERSHIP:
+        forced = SafeForm(f"Have the new owner resume {subject.id} with SYSTEM$PIPE_FORCE_RESUME.")
+        return f"{does}. After that, only SYSTEM$PIPE_FORCE_RESUME resumes it, and nothing calls that.", forced
     if transition.role_dropped_by(applied):
         return f"{does}. Snowflake suspends a task when its owner changes, and nothing resumes it.", form
     if command.domain in CONTAINERS and command.creates:

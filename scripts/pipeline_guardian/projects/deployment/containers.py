@@ -47,13 +47,20 @@ def restore_contents(container: Key, catalog: Catalog) -> list[AppliedChange]:
 
 
 def fill_with_clones(container: Key, statement: ScriptStatement, catalog: Catalog) -> None:
-    """A clone is taken to hold a new object for each old one. Those that run start suspended."""
+    """A clone is taken to hold a new object for each old one. Those that run start stopped."""
+    is_of_the_past = any(token.word == "TIMESTAMP" for token in statement.command.rest.items)
+    dropped = catalog.emptied.get(container, [])
+    # A clone at a timestamp has no tasks.
+    lost = [drop for drop in dropped if is_of_the_past and drop.change.domain is Domain.TASK]
+    catalog.emptied[container] = [drop for drop in dropped if not (lost and drop.change.domain is Domain.TASK)]
     undone = restore_contents(container, catalog)
+    catalog.emptied |= {container: lost} if lost else {}
     # A stream is cloned with its table, and is not left behind on the old one.
     for drop in sorted(undone, key=lambda drop: drop.change.domain in (Domain.STREAM, Domain.PIPE)):
         change = drop.change._replace(action=Action.REPLACE, keeps_grants=True)
         catalog.made[drop.key] = catalog.note(change, statement)
-        if isinstance(catalog.objects.get(drop.key), Runner):
+        subject = catalog.objects.get(drop.key)
+        if isinstance(subject, Runner | Pipe):
             catalog.switch(change._replace(action=Action.SUSPEND), statement)
 
 

@@ -17,7 +17,7 @@ from pipeline_guardian.projects.deployment.definitions import (
 )
 from pipeline_guardian.projects.deployment.moves import move
 from pipeline_guardian.projects.deployment.owners import drop_role, transfer_ownership
-from pipeline_guardian.projects.deployment.refusals import for_what_exists, under_a_started_root
+from pipeline_guardian.projects.deployment.refusals import for_its_kind, for_what_exists, under_a_started_root
 from pipeline_guardian.projects.deployment.table_columns import change_a_column, define_columns
 from pipeline_guardian.projects.deployment.task_graph_objects import TaskGraphObjects
 from pipeline_guardian.projects.scripts import DeployedNames, ScriptStatement
@@ -58,7 +58,8 @@ class Deployment:
         return change._replace(name=name)
 
     def _is_refused(self, change: Change, statement: ScriptStatement) -> bool:
-        refusal = for_what_exists(change, statement, self.catalog) if self._is_live else None
+        checks = (for_what_exists, for_its_kind) if self._is_live else ()
+        refusal = next(filter(None, (check(change, statement, self.catalog) for check in checks)), None)
         self.catalog.refusals += [refusal] if refusal else []
         return refusal is not None
 
@@ -73,9 +74,26 @@ class Deployment:
         elif command.verb == "ALTER":
             self._alter(change, statement, is_first=is_first)
         elif change.action is Action.TRANSFER_OWNERSHIP and self._is_live:
-            transfer_ownership(change, statement, self.catalog)
+            self._transfer(change, statement)
         elif command.verb in ("GRANT", "REVOKE"):
             self.catalog.note(change, statement)
+
+    def _transfer(self, change: Change, statement: ScriptStatement) -> None:
+        """A task that changes owner by itself is cut from its graph. ON ALL TASKS keeps the links."""
+        catalog = self.catalog
+        task = catalog.task(change.name) if change.domain is Domain.TASK and change.on_all is None else None
+        earlier = catalog.switched.get((Domain.TASK, change.name))
+        transfer_ownership(change, statement, catalog)
+        if task is None or task.owner == change.grantee or task.graph_object or statement.is_managed:
+            return
+        self._cut_off_children(task.name, catalog.log[-1])
+        if task.predecessors:
+            catalog.put(replace(task, owner=change.grantee, predecessors=()))
+            catalog.switch(
+                Change(Action.REMOVE_PREDECESSOR, Domain.TASK, task.name, other=task.predecessors[0]), statement
+            )
+        elif earlier and earlier.change.action is Action.REMOVE_PREDECESSOR:
+            catalog.switched[earlier.key] = earlier  # it still has nothing to start it
 
     def _root_is_started(self, task: Object | None, change: Change, statement: ScriptStatement) -> bool:
         refusal = under_a_started_root(task, change, statement, self.catalog) if isinstance(task, Task) else None
@@ -181,11 +199,14 @@ class Deployment:
             subject = replace(subject, id=earlier.id, owner=earlier.owner, listed=earlier.listed, model=earlier.model)
         if isinstance(subject, DynamicTable) and isinstance(earlier, DynamicTable):
             subject = replace(subject, refresh_mode=earlier.refresh_mode, suspended=earlier.suspended)
+        if isinstance(subject, Table) and isinstance(earlier, Table) and earlier.change_tracking:
+            # Unlike other properties, it is kept where the new definition leaves it out.
+            if applied.statement.command.option("CHANGE_TRACKING") is None:
+                subject = replace(subject, change_tracking=True)
+            elif not subject.change_tracking:
+                self.catalog.note(applied.change._replace(action=Action.STOP_CHANGE_TRACKING), applied.statement)
         self.catalog.put(subject)
         self.catalog.former.setdefault(applied.key, earlier)
-        if isinstance(subject, Table) and earlier.change_tracking and not subject.change_tracking:
-            # A property that the new definition leaves out is unset.
-            self.catalog.note(applied.change._replace(action=Action.STOP_CHANGE_TRACKING), applied.statement)
         for word, action in (("STARTED", Action.RESUME), ("SUSPENDED", Action.SUSPEND)):
             if isinstance(subject, Task) and applied.statement.command.option(word):
                 self.catalog.switch(applied.change._replace(action=action), applied.statement)
@@ -267,8 +288,10 @@ class Deployment:
             catalog.note(change, statement)
 
     def _cannot_be_resumed(self, subject: Object | None) -> bool:
-        """A task that has lost its only predecessor needs something else that starts it."""
+        """A task that has lost its only predecessor needs a schedule, and a pipe with a new owner must be forced."""
         last = self.catalog.switched.get(key_of(subject)) if subject else None
+        if isinstance(subject, Pipe):
+            return last is not None and last.change.action is Action.TRANSFER_OWNERSHIP
         if not (isinstance(subject, Task) and last and last.change.action is Action.REMOVE_PREDECESSOR):
             return False
         return not (subject.predecessors or subject.scheduled or subject.conditional or subject.finalized_root)

@@ -79,7 +79,10 @@ class ScriptExecutor:
             command = statement.command
             if why := self._what_hides(command):
                 self._unknown.append((why, statement))
-            elif root := _enabled_graph(command):
+            elif pipe := _object_given_to("SYSTEM$PIPE_FORCE_RESUME", command):
+                resumed = Change(Action.RESUME, Domain.PIPE, self._names.complete(pipe, Domain.PIPE))
+                self._catalog.switch(resumed, statement)
+            elif root := _object_given_to("SYSTEM$TASK_DEPENDENTS_ENABLE", command):
                 for name in self._catalog.tasks.with_descendants(self._names.complete(root, Domain.TASK)):
                     self._catalog.switch(Change(Action.RESUME, Domain.TASK, name), statement)
             elif command.verb == "CALL":
@@ -187,9 +190,8 @@ def _misspells_its_kind(command: Command) -> bool:
     return command.verb in ("CREATE", "ALTER", "DROP") and bool(get_close_matches(word, alike, cutoff=0.75))
 
 
-def _enabled_graph(command: Command) -> Name | None:
-    """The root whose whole graph SYSTEM$TASK_DEPENDENTS_ENABLE resumes."""
+def _object_given_to(function: str, command: Command) -> Name | None:
     tokens = command.tokens
-    is_that_call = command.verb in ("SELECT", "CALL") and tokens.word(1) == "SYSTEM$TASK_DEPENDENTS_ENABLE"
+    is_that_call = command.verb in ("SELECT", "CALL") and tokens.word(1) == function
     name = parse_name(tokens[3].text) if is_that_call else None
     return name and qualify(name, command.scope)

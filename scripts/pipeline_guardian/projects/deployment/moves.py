@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pipeline_guardian.model.changes import Action, Change, Domain
 from pipeline_guardian.model.names import Name, printed
-from pipeline_guardian.model.objects import Object, Procedure, Stream
+from pipeline_guardian.model.objects import Object, Procedure, Stream, Table
 from pipeline_guardian.model.records import replace
 from pipeline_guardian.projects.deployment.catalog import AppliedChange, Catalog, Key, Shape
 from pipeline_guardian.projects.deployment.containers import CONTAINERS
@@ -31,6 +31,9 @@ def move(change: Change, statement: ScriptStatement, catalog: Catalog) -> None:
         for member in catalog.within(change.name):
             new_name = other + member.name[len(other) :]
             move(Change(Action.RENAME, Domain(member.kind.noun), member.name, other=new_name), statement, catalog)
+    elif change.domain in CONTAINERS:
+        for name in _streamed_from_outside((change.name, other), catalog):
+            move(Change(Action.SWAP, Domain.TABLE, change.name + name, other=other + name), statement, catalog)
     moves = [(change.name, other), *([(other, change.name)] if change.action is Action.SWAP else [])]
     applied = catalog.note(change, statement)
     streams = [(stream.name, to) for at, to in moves for stream in catalog.streams_on(at) if namespace is Domain.TABLE]
@@ -43,6 +46,19 @@ def move(change: Change, statement: ScriptStatement, catalog: Catalog) -> None:
     for name, source in streams:
         if isinstance(stream := catalog.objects.get((Domain.TABLE, name)), Stream):
             catalog.put(replace(stream, source=source))
+
+
+def _streamed_from_outside(swapped: tuple[Name, Name], catalog: Catalog) -> list[Name]:
+    """The rest of each such table's name. Everything else is taken to have its like in the other container."""
+    length = len(swapped[0])
+    tables = (obj for container in swapped for obj in catalog.within(container) if isinstance(obj, Table))
+    return sorted(
+        {
+            table.name[length:]
+            for table in tables
+            if any(stream.name[:length] not in swapped for stream in catalog.streams_on(table.name))
+        }
+    )
 
 
 def _pack(key: Key, catalog: Catalog) -> _Moved:

@@ -1,9 +1,9 @@
 """Grants, changes of owner, and dropped roles."""
 
 from pipeline_guardian.model.changes import Action, Change, Domain
-from pipeline_guardian.model.objects import Task
+from pipeline_guardian.model.objects import Pipe, Task
 from pipeline_guardian.model.records import replace
-from pipeline_guardian.projects.deployment.catalog import Catalog
+from pipeline_guardian.projects.deployment.catalog import Catalog, key_of
 from pipeline_guardian.projects.deployment.containers import contents
 from pipeline_guardian.projects.scripts import ScriptStatement
 
@@ -29,7 +29,8 @@ def _transfer(change: Change, statement: ScriptStatement, catalog: Catalog, *, a
         return
     if subject:
         catalog.put(replace(subject, owner=change.grantee))
-    if is_a_task:
+    is_paused = isinstance(subject, Pipe) and key_of(subject) in catalog.switched and statement.command.verb == "GRANT"
+    if is_a_task or (is_paused and not statement.is_managed):
         catalog.switch(change, statement)
     else:
         catalog.note(change, statement)

@@ -2,9 +2,10 @@
 
 from pipeline_guardian.model.changes import Action, Change, Domain
 from pipeline_guardian.model.names import Name
-from pipeline_guardian.model.objects import Object, Task
+from pipeline_guardian.model.objects import Object, Pipe, Stream, Task
 from pipeline_guardian.model.projects import Cadence, Obstacle, Refusal
-from pipeline_guardian.projects.deployment.catalog import Catalog, Shape
+from pipeline_guardian.projects.deployment.catalog import Catalog, Shape, key_of
+from pipeline_guardian.projects.deployment.definitions import defined_object
 from pipeline_guardian.projects.order import file_name_of
 from pipeline_guardian.projects.scripts import ScriptStatement
 
@@ -51,6 +52,47 @@ def for_what_exists(change: Change, statement: ScriptStatement, catalog: Catalog
     if change.action is Action.ADD_COLUMN:
         return refusal(Obstacle.COLUMN_EXISTS, (column,)) if column in shape.names else None
     return refusal(Obstacle.COLUMN_IS_MISSING, (column,)) if shape.lacks(column) else None
+
+
+def for_its_kind(change: Change, statement: ScriptStatement, catalog: Catalog) -> Refusal | None:
+    """What Snowflake does not allow for this kind of object, or not while it runs."""
+    existing, obstacle = catalog.objects.get((change.domain.namespace, change.name)), None
+    if statement.is_managed:
+        return None
+    if change.action is Action.RENAME and change.domain is Domain.TASK:
+        obstacle = Obstacle.CANNOT_BE_RENAMED
+    elif change.action is Action.TRANSFER_OWNERSHIP and existing and existing.owner != change.grantee:
+        obstacle = Obstacle.IS_RUNNING if change.on_all is None and _runs(existing, catalog) else None
+    elif change.action is Action.REDEFINE and statement.command.verb == "CREATE" and existing:
+        defined = defined_object(change.domain, change.name, statement.command)
+        obstacle = Obstacle.CANNOT_BE_ALTERED if _differs_in_what_is_fixed(existing, defined) else None
+    return Refusal(statement.place, change.domain, change.name, obstacle) if obstacle else None
+
+
+def _runs(subject: Object, catalog: Catalog) -> bool:
+    if isinstance(subject, Task):
+        return bool(catalog.tasks.started.get(subject.name)) and not subject.predecessors and bool(subject.scheduled)
+    if not isinstance(subject, Pipe):
+        return False
+    if switched := catalog.switched.get(key_of(subject)):
+        return switched.change.action is Action.RESUME
+    return key_of(subject) in catalog.made or (subject.status is not None and subject.status.state == "RUNNING")
+
+
+def _differs_in_what_is_fixed(old: Object, new: Object | None) -> bool:
+    """Only parts that both sides state in full, since Snowflake does not keep a definition as it was typed."""
+    names: list[tuple[Name | None, Name | None]] = []
+    if isinstance(old, Stream) and isinstance(new, Stream):
+        if old.mode and old.mode != (new.mode or "DEFAULT"):
+            return True
+        names = [(old.source, new.source)]
+    elif isinstance(old, Pipe) and isinstance(new, Pipe):
+        names = [(old.target, new.target)]
+        if old.location and new.location:
+            if old.location.stage == new.location.stage and old.location != new.location:
+                return True
+            names.append((old.location.stage, new.location.stage))
+    return any(was and now and len(was) == len(now) == 3 and was != now for was, now in names)
 
 
 def _is_shown(existing: Object, statement: ScriptStatement, catalog: Catalog) -> bool:

@@ -39,6 +39,17 @@ def _obstacle(subject: Object, refusal: Refusal, facts: Facts) -> tuple[str, Saf
         case Obstacle.COLUMN_IS_MISSING:
             form = SafeForm(f"Check the spelling and the case of {column} against the columns of {subject.id}.")
             return f"changes the column {column}, which {subject.id} does not have.", form
+        case Obstacle.IS_RUNNING:
+            stop, start = ("Pause", "SYSTEM$PIPE_FORCE_RESUME") if subject.kind is Kind.PIPE else ("Suspend", "RESUME")
+            form = SafeForm(f"{stop} {subject.id} first, and have its new owner start it again with {start}.")
+            return f"changes the owner of {subject.id} while it runs.", form
+        case Obstacle.CANNOT_BE_ALTERED:
+            part = "COPY statement" if subject.kind is Kind.PIPE else "source or mode"
+            form = SafeForm(f"Keep the {part} of {subject.id}. To replace it instead, run impact on that first.")
+            return f"changes the {part} of {subject.id}, which CREATE OR ALTER cannot do.", form
+        case Obstacle.CANNOT_BE_RENAMED:
+            form = SafeForm(f"Create a task under the new name, and then drop {subject.id}.")
+            return f"renames {subject.id}, and a task cannot be renamed.", form
 
 
 def refused(subject: Object, facts: Facts) -> Signal | None:
@@ -54,8 +65,8 @@ RULE = rule_for_a_change(
     on=(Object,),
     check=refused,
     headline="has a statement that Snowflake will refuse",
-    meaning="Snowflake will reject the statement. It changes a task while the root is started, creates what exists, or"
-    " alters what does not.",
+    meaning="Snowflake will reject the statement. It changes a task while the root is started, creates what exists,"
+    " alters what does not, changes the owner of what runs, or makes a change that its kind of object does not allow.",
     severity="high; medium in SQL files alone",
     safe_form="Suspend the root of {name} first, and resume it last.",
     invariant=shown_by_a_new_row("is_accepted", "No statement about it is refused.", Code.CHANGE_WILL_BE_REFUSED),

@@ -57,7 +57,14 @@ def _created(tokens: Tokens, scope: Name) -> Iterator[Change]:
     action = Action.REDEFINE if "DEFINE" in head else action
     # Where the object exists, IF NOT EXISTS does nothing. Where it does not, its DROP was the change.
     action = action or (Action.HARMLESS if "EXISTS" in head else Action.CREATE)
-    yield found.change(action)._replace(keeps_grants=_has(tokens, found.end, "COPY", "GRANTS"))
+    yield found.change(action)._replace(keeps_grants=_copies_grants(tokens, found.end))
+
+
+def _copies_grants(tokens: Tokens, start: int) -> bool:
+    """COPY GRANTS, or COPY = (GRANTS, ...)."""
+    lists = (index + 2 for index in range(start, len(tokens)) if tokens.has_at(index, "COPY", "="))
+    is_listed = any(tokens.word(at) == "(" and tokens.inside(at).find(0, "GRANTS") is not None for at in lists)
+    return is_listed or _has(tokens, start, "COPY", "GRANTS")
 
 
 def _has(tokens: Tokens, start: int, first: str, second: str) -> bool:

@@ -54,6 +54,8 @@ class Obstacle(Enum):
     # CREATE OR ALTER cannot change a stream's source or mode, or a pipe's COPY.
     CANNOT_BE_ALTERED = auto()
     CANNOT_BE_RENAMED = auto()
+    # A table cannot get a CHECK constraint while it has a pipe, even a paused one.
+    HAS_A_PIPE = auto()
 
 
 class Refusal(NamedTuple):

@@ -22,6 +22,7 @@ CONSUMED = [stream("ST"), task("T", "INSERT INTO out (id) SELECT id FROM st")]
 GRAPH = [task("ROOT"), task("CHILD", after=["ROOT"])]
 OWNED = [table("SRC", owner="LOADER"), READER]
 SELECT = grant("SELECT", "TABLE", "D.S.SRC")
+ADD_A_CHECK = "ALTER TABLE src ADD CONSTRAINT positive CHECK (id > 0) ENABLE NOVALIDATE;"
 RUNNING = [pipe("P"), status("P")]
 COPY = RUNNING[0][1]["definition"]
 PAUSE, GIVE_THE_PIPE = "ALTER PIPE p SET PIPE_EXECUTION_PAUSED = TRUE;", "GRANT OWNERSHIP ON PIPE p TO ROLE other;"
@@ -313,6 +314,8 @@ CASES = {
         (None, "a stream's comment", Deployed("CREATE OR ALTER STREAM st ON TABLE src COMMENT = 'x';", CONSUMED)),
         ("P high sql_error", "a pipe's path", Deployed(f"CREATE OR ALTER PIPE p AS {COPY}v2/;", RUNNING)),
         (None, "a pipe as it is", Deployed(f"CREATE OR ALTER PIPE p COMMENT = 'x' AS {COPY};", RUNNING)),
+        ("SRC high sql_error", "a CHECK under a pipe", Deployed(f"{PAUSE} {ADD_A_CHECK}", RUNNING)),
+        (None, "a CHECK once the pipe is dropped", Deployed(f"DROP PIPE p; {ADD_A_CHECK}", RUNNING)),
         (None, "a standalone task is dropped", Deployed("DROP TASK read;", [READER])),
         (None, "DCM suspends it itself", Deployed("DEFINE TASK d.s.child AFTER d.s.root AS SELECT 2;", GRAPH)),
         ("SRC high sql_error", "it exists", Deployed("CREATE TABLE src (id INT);", OWNED)),

@@ -50,6 +50,9 @@ def _obstacle(subject: Object, refusal: Refusal, facts: Facts) -> tuple[str, Saf
         case Obstacle.CANNOT_BE_RENAMED:
             form = SafeForm(f"Create a task under the new name, and then drop {subject.id}.")
             return f"renames {subject.id}, and a task cannot be renamed.", form
+        case Obstacle.HAS_A_PIPE:
+            form = SafeForm(f"Drain and drop each pipe of {subject.id}, add the constraint, and create them again.")
+            return f"adds a CHECK constraint to {subject.id}, which a pipe loads. Pausing it is not enough.", form
 
 
 def refused(subject: Object, facts: Facts) -> Signal | None:

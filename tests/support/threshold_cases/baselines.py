@@ -75,7 +75,7 @@ def after_holidays(usual, stray=0, thin=(1, 1)):
 
 
 def one_clear_day_and_one_of(rows):
-    return shortfall(batches(*[1000 - 500 * (day % 4 == 0) for day in range(33)], 51, rows))
+    return shortfall(batches(*[500 - 250 * (day % 4 == 0) for day in range(33)], 1, rows))
 
 
 def one_batch_of(rows):
@@ -112,7 +112,7 @@ SIDES = {
     "FEWEST_USUAL_HOURS": (lambda days: shortfall(batches(*[100] * days, *[0] * 9)) is None, {4: True, 5: False}),
     "SMALLEST_SHORTFALL": (thin_evening, {10: None, 12: True}),
     "SLIVER": (one_batch_of, {500: True, 501: False}),
-    "ODD_EVENT": (one_clear_day_and_one_of, {50: False, 65: None}),
+    "ODD_EVENT": (one_clear_day_and_one_of, {25: False, 35: None}),
     "LEAST_SPREAD": (lambda days: shortfall([100] * 24 * days + [2] * 8), {4: None, 5: False, 8: False, 9: True}),
     "FAR_OUT": (lambda stray: after_holidays(1000, stray, [60] * 3), {550: False, 580: None}),
     "FEW_ROWS": (after_holidays, {29: None, 30: False}),

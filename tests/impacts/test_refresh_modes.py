@@ -36,3 +36,11 @@ def test_a_new_definition(was, change, consumer, expected):
     deployed = bundle(dynamic("DT", refresh_mode=was, text=definition(was)), below)
     found = seen(impact({"sql_files": {"change.sql": change}}, deployed))
     assert sorted(finding for finding in found if finding.startswith("CHANGE_")) == expected
+
+
+@pytest.mark.parametrize(("columns", "expected"), [("*, id * 2 AS twice", [REBUILT]), ("*", []), ("id, id * 2 t", [])])
+def test_a_new_column_under_a_star(columns, expected):
+    text = definition("INCREMENTAL").replace("SELECT id", f"SELECT {columns}")
+    deployed = bundle(dynamic("DT", refresh_mode="INCREMENTAL", text=text))
+    found = seen(impact({"sql_files": {"change.sql": "ALTER TABLE d.s.src ADD COLUMN note TEXT;"}}, deployed))
+    assert [finding for finding in found if finding.startswith("CHANGE_")] == expected

@@ -22,6 +22,7 @@ from pipeline_guardian.impacts.losses.rebuilds import (
     history_is_lost,
     is_incremental,
     rebuild,
+    selects_a_star_and_more,
     streams_of_a_rebuilt,
 )
 from pipeline_guardian.impacts.losses.suspensions import left_suspended
@@ -165,3 +166,6 @@ class _Forecaster:
             if fills_old_rows and self._columns.reads_the_column(subject, table, column or ""):
                 how = "again" if (table, column) in dropped else "with a DEFAULT"
                 yield rebuild(subject, applied, f"{self._transition.does(applied)} {how}, and {subject.id} reads it.")
+            elif action is Action.ADD_COLUMN and selects_a_star_and_more(subject) and subject.name in self._reshaped:
+                said = f"{self._transition.does(applied)}, and {subject.id} selects * before other columns."
+                yield rebuild(subject, applied, said)

@@ -14,7 +14,7 @@ from pipeline_guardian.model.uses import Relation
 from pipeline_guardian.projects.deployment.catalog import AppliedChange, key_of
 from pipeline_guardian.rules.signals.idempotency import is_idempotent
 from pipeline_guardian.sql.ddl.scripts import query_in
-from pipeline_guardian.sql.tokens import Type, tokenize
+from pipeline_guardian.sql.tokens import Tokens, Type, tokenize
 
 _BOTH_MODES = {"FULL", "INCREMENTAL"}
 
@@ -100,6 +100,15 @@ def _appends(task: Task, stream: Stream, transition: Transition) -> bool:
 
 def gives_a_default(added: AppliedChange) -> bool:
     return added.statement.command.rest.find(0, "DEFAULT", "AUTOINCREMENT", "IDENTITY") is not None
+
+
+def selects_a_star_and_more(table: DynamicTable) -> bool:
+    """A new column then lands before the others, which moves them."""
+    tokens = Tokens(tokenize(query_in(table.definition or "")[0]))
+    start = tokens.find(0, "SELECT")
+    end = None if start is None else tokens.find(start, "FROM")
+    items = tokens.split(start + 1, end, ",") if start is not None and end else []
+    return any(tokens.word(item.stop - 1) == "*" for item in items[:-1])
 
 
 def is_incremental(table: DynamicTable) -> bool:

@@ -58,10 +58,10 @@ class Harms:
         signal, is_dormant = finding.signal, self._facts.why_dormant(finding) is not None
         if finding.subject.id not in self._sources or (signal.severity is Severity.LOW and not is_dormant):
             return None
-        state = self._kind_of(finding)
         if is_dormant:  # a clone's writer, or one that was replaced, keeps nothing from a live table
             is_cut_off = not self._own.isdisjoint(self._facts.dormancy.reasons)
             return "late" if is_cut_off and Trait.STOPS_DELIVERY in finding.traits else None
+        state = self._kind_of(finding)
         if state is None or signal.is_grave:
             return state
         # A mild fault that is sure, such as a few rejected rows, does not make the table wrong.

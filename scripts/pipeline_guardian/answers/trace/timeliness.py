@@ -1,6 +1,6 @@
 """Decides a table's state. On time takes evidence of its rows, and not only the absence of a finding."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pipeline_guardian.answers.gaps import all_gaps, dataset_subject, datasets_on, is_a_dataset
@@ -58,7 +58,7 @@ def judge_table(
         state = "short"
     thin = _first_thin_step(subject, facts) if state == "on_time" else None
     state = thin.state if thin else state
-    gaps = [*_in_its_chain(subject, facts), *_about_its_rows(subject, tables, facts)] if state == "on_time" else []
+    gaps = [*_in_its_chain(above, facts), *_about_its_rows(subject, tables, facts)] if state == "on_time" else []
     state, age = "unknown" if gaps else state, facts.supply(subject).age
     summary = f"{subject.id} {_WORDS[state]}."
     if age and facts.now:
@@ -92,10 +92,9 @@ def _judged_tables(subject: Object, facts: Facts) -> list[Stored]:
     return sorted(filled + unseen or tables, key=lambda table: -sum(meters.by_hour(table).values()))
 
 
-def _in_its_chain(subject: Object, facts: Facts) -> list[Gap]:
+def _in_its_chain(above: Collection[str], facts: Facts) -> list[Gap]:
     """Those that could hide a fault in it, or above it."""
     pipeline = facts.pipeline
-    above = pipeline.upstream([subject.id])
     datasets = {dataset_subject(name) for node in above for name in datasets_on(pipeline[node].kind)}
 
     def bears_on_it(about: str) -> bool:
@@ -122,7 +121,7 @@ def _about_its_rows(subject: Object, tables: list[Stored], facts: Facts) -> list
 
 def _usual(table: Stored, subject: Object, facts: Facts) -> str | None:
     name = "It" if table is subject else table.id
-    meter, target = facts.derived.meters.without_rebuilds(table), None
+    meter = facts.derived.meters.without_rebuilds(table)
     if isinstance(table, DynamicTable) and (target := facts.derived.target_of(table)):
         return f"{name} has a target lag of {spoken(target)}."
     if meter is None or (pace := pace_of(meter)) is None:

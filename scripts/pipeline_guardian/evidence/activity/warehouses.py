@@ -12,10 +12,8 @@ from pipeline_guardian.model.patterns import regex
 from pipeline_guardian.model.times import DAY, Instant
 
 _ACTIONS = {"RESIZE_WAREHOUSE": Action.RESIZE, "DROP_WAREHOUSE": Action.DROP, "CREATE_WAREHOUSE": Action.CREATE}
-_TRIGGERS, _PERCENT = (
-    ("suspend_at", "suspend_immediately_at", "suspend", "suspend_immediate"),
-    regex(r"(?<![.\d])\d{1,4}"),
-)
+_TRIGGERS = ("suspend_at", "suspend_immediately_at", "suspend", "suspend_immediate")
+_PERCENT = regex(r"(?<![.\d])\d{1,4}")
 _DAYS, _MONTHS = {"DAILY": 1, "WEEKLY": 7}, {"MONTHLY": 1, "YEARLY": 12}
 _BY_REASON = {"WAREHOUSE_SUSPEND": Action.SUSPEND, "WAREHOUSE_RESUME": Action.RESUME}
 

@@ -34,9 +34,12 @@ def drop_contents(change: Change, statement: ScriptStatement, catalog: Catalog) 
         dropped.append(applied)
 
 
-def restore_contents(container: Key, catalog: Catalog) -> list[AppliedChange]:
-    """Gives the drops that it undid."""
-    undone = [drop for drop in catalog.emptied.pop(container, ()) if catalog.gone.get(drop.key) is drop]
+def restore_contents(container: Key, catalog: Catalog, *, but: Domain | None = None) -> list[AppliedChange]:
+    """Gives the drops that it undid. Objects of the kind `but` stay dropped."""
+    dropped = catalog.emptied.pop(container, [])
+    if left := [drop for drop in dropped if drop.change.domain is but]:
+        catalog.emptied[container] = left
+    undone = [drop for drop in dropped if drop.change.domain is not but and catalog.gone.get(drop.key) is drop]
     for drop in undone:
         del catalog.gone[drop.key]
         if drop.key in catalog.former:
@@ -47,20 +50,17 @@ def restore_contents(container: Key, catalog: Catalog) -> list[AppliedChange]:
 
 
 def fill_with_clones(container: Key, statement: ScriptStatement, catalog: Catalog) -> None:
-    """A clone is taken to hold a new object for each old one. Those that run start stopped."""
+    """A clone is taken to hold a new object for each old one. Those that run start stopped.
+
+    A clone at a timestamp has no tasks.
+    """
     is_of_the_past = any(token.word == "TIMESTAMP" for token in statement.command.rest.items)
-    dropped = catalog.emptied.get(container, [])
-    # A clone at a timestamp has no tasks.
-    lost = [drop for drop in dropped if is_of_the_past and drop.change.domain is Domain.TASK]
-    catalog.emptied[container] = [drop for drop in dropped if not (lost and drop.change.domain is Domain.TASK)]
-    undone = restore_contents(container, catalog)
-    catalog.emptied |= {container: lost} if lost else {}
+    undone = restore_contents(container, catalog, but=Domain.TASK if is_of_the_past else None)
     # A stream is cloned with its table, and is not left behind on the old one.
     for drop in sorted(undone, key=lambda drop: drop.change.domain in (Domain.STREAM, Domain.PIPE)):
         change = drop.change._replace(action=Action.REPLACE, keeps_grants=True)
         catalog.made[drop.key] = catalog.note(change, statement)
-        subject = catalog.objects.get(drop.key)
-        if isinstance(subject, Runner | Pipe):
+        if isinstance(catalog.objects.get(drop.key), Runner | Pipe):
             catalog.switch(change._replace(action=Action.SUSPEND), statement)
 
 

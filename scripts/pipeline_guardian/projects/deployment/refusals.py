@@ -63,10 +63,12 @@ def for_its_kind(change: Change, statement: ScriptStatement, catalog: Catalog) -
         obstacle = Obstacle.CANNOT_BE_RENAMED
     elif change.action is Action.TRANSFER_OWNERSHIP and existing and existing.owner != change.grantee:
         obstacle = Obstacle.IS_RUNNING if change.on_all is None and _runs(existing, catalog) else None
-    elif change.action is Action.ADD_CONSTRAINT and statement.command.rest.find(0, "CHECK") is not None:
+    elif change.action is Action.ADD_CONSTRAINT:  # only a CHECK is read as one
         has_a_pipe = any(isinstance(obj, Pipe) and obj.target == change.name for obj in catalog.objects.values())
         obstacle = Obstacle.HAS_A_PIPE if has_a_pipe else None
-    elif change.action is Action.REDEFINE and statement.command.verb == "CREATE" and existing:
+    elif (
+        change.action is Action.REDEFINE and statement.command.verb == "CREATE" and isinstance(existing, Stream | Pipe)
+    ):
         defined = defined_object(change.domain, change.name, statement.command)
         obstacle = Obstacle.CANNOT_BE_ALTERED if _differs_in_what_is_fixed(existing, defined) else None
     return Refusal(statement.place, change.domain, change.name, obstacle) if obstacle else None
